@@ -1,0 +1,87 @@
+// Optimizer: groups, learning rates and saved state, around one update rule.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <xtape/module.hpp>
+
+namespace xtape {
+
+/// What a group of parameters does differently from the first group.
+struct GroupOptions {
+  std::optional<double> lr = {};
+  std::optional<double> weight_decay = {};
+};
+
+class Optimizer {
+ public:
+  Optimizer(Optimizer&&) = default;
+  Optimizer& operator=(Optimizer&&) = default;
+  virtual ~Optimizer() = default;
+
+  /// Updates each parameter that has a gradient, and uses that gradient up.
+  void step();
+  /// Discards the gradients.
+  void zero_grad();
+
+  /// The constructor's parameters are group 0. No tensor may be in two groups.
+  void add_group(const std::vector<Tensor>& parameters, const GroupOptions& options = {});
+  /// Those of every group.
+  std::vector<Tensor> parameters() const;
+
+  double lr(size_t group = 0) const;
+  /// Sets the rate of group 0. The others keep their ratio to it, so one schedule drives them all.
+  void set_lr(double lr);
+  /// Sets the rate of one group alone.
+  void set_lr(double lr, size_t group);
+
+  /// A snapshot of the rates, step counts and moments.
+  State state() const;
+  /// Takes the state of an optimizer of the same kind over parameters of the same shapes, or changes nothing.
+  void load_state(const State& given);
+
+ protected:
+  /// All that an update rule needs for one parameter.
+  struct Update {
+    Tensor& parameter;
+    const Tensor& gradient;
+    std::span<Tensor> moments;  // in the order of their names; zeros at first, shaped like the parameter
+    int64_t step;               // of this parameter, from 1
+    double lr;
+    double weight_decay;
+  };
+
+  /// `moments` names the tensors that the rule keeps for each parameter.
+  Optimizer(const std::vector<Tensor>& parameters, double lr, double weight_decay = 0,
+            std::vector<std::string> moments = {});
+
+  /// Changes the parameter and its moments. Nothing done here is recorded.
+  virtual void update(const Update& u) = 0;
+
+ private:
+  struct Group {
+    double lr, ratio, weight_decay;  // ratio: of lr to group 0's
+  };
+  struct Slot {
+    Tensor parameter;
+    size_t group;
+    int64_t steps = 0;
+    std::vector<Tensor> moments = {};  // made at the first step, so a frozen parameter has none
+  };
+
+  void prepare_moments(Slot& slot) const;
+  std::string moment_name(size_t slot, size_t moment) const;
+
+  std::vector<std::string> moment_names_;
+  std::vector<Group> groups_;
+  std::vector<Slot> slots_;
+};
+
+/// Scales the gradients so that their joint L2 norm is at most `max_norm`, and returns the norm that they
+/// had. If that is NaN or infinite they are left as they are.
+double clip_grad_norm(const std::vector<Tensor>& parameters, double max_norm);
+
+}  // namespace xtape
