@@ -1,0 +1,76 @@
+// Tensors in files: safetensors, NumPy's .npy and IDX.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <xtape/tensor.hpp>
+
+namespace xtape {
+
+/// Takes output a piece at a time.
+using Sink = std::function<void(std::string_view)>;
+
+/// Writes, syncs and renames, so `path` ends up whole or as it was. A device or a pipe is written directly.
+void write_file(const std::filesystem::path& path, const std::function<void(const Sink&)>& produce);
+void write_file(const std::filesystem::path& path, std::string_view content);
+std::string read_file(const std::filesystem::path& path);
+
+struct Safetensors {
+  std::map<std::string, Tensor> tensors;
+  std::map<std::string, std::string> metadata;
+};
+
+/// F16 and BF16 are read as float32; bool and every integer type as int64.
+Safetensors read_safetensors(const std::filesystem::path& path);
+void write_safetensors(const std::filesystem::path& path, const std::map<std::string, Tensor>& tensors,
+                       const std::map<std::string, std::string>& metadata = {});
+
+struct SafetensorsHeader {
+  std::map<std::string, Shape> shapes;
+  std::map<std::string, std::string> metadata;
+};
+
+/// Checks the file as read_safetensors does, but reads no tensor.
+SafetensorsHeader read_safetensors_header(const std::filesystem::path& path);
+
+/// Both take gzipped files too, and widen their elements as read_safetensors does.
+Tensor read_npy(const std::filesystem::path& path);
+Tensor read_idx(const std::filesystem::path& path);
+void write_npy(const std::filesystem::path& path, const Tensor& tensor);
+
+/// How a file stores one element.
+struct ElementType {
+  enum Kind { boolean, signed_integer, unsigned_integer, floating, brain_float };
+  Kind kind = floating;
+  int size = 4;  // bytes
+  bool big_endian = false;
+
+  /// What it is read as.
+  DType dtype() const;
+};
+
+/// An array whose elements stay as narrow as they were in the file: a byte a pixel, not eight.
+struct PackedArray {
+  ElementType type;
+  Shape shape;
+  std::vector<std::byte> bytes;
+
+  Tensor unpack() const;
+  /// Only these positions of the first axis.
+  Tensor unpack(std::span<const int64_t> rows) const;
+};
+
+/// Whether the file, gzipped or not, starts as a .npy or an IDX file does.
+bool is_array_file(const std::filesystem::path& path);
+/// Reads either format.
+PackedArray read_packed_array(const std::filesystem::path& path);
+
+}  // namespace xtape
