@@ -1,0 +1,31 @@
+# Offers a target as xtape::NAME, with this folder's headers, in the build tree and once installed.
+function(xtape_export target name)
+  add_library(xtape::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  if(PROJECT_IS_TOP_LEVEL)
+    install(TARGETS ${target} EXPORT xtape-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    install(DIRECTORY include/ TYPE INCLUDE)
+  endif()
+endfunction()
+
+# The library xtape::NAME from this folder's src/ and include/. The other arguments are public dependencies.
+function(xtape_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+  if(NOT sources) # BOOTSTRAP
+    file(TOUCH ${CMAKE_CURRENT_BINARY_DIR}/none.cpp) # BOOTSTRAP
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/none.cpp) # BOOTSTRAP
+  endif() # BOOTSTRAP
+  add_library(xtape_${name} STATIC ${sources})
+  target_include_directories(xtape_${name} PRIVATE include src)
+  target_compile_features(xtape_${name} PUBLIC cxx_std_20)
+  target_link_libraries(xtape_${name} PUBLIC ${ARGN})
+  xtape_export(xtape_${name} ${name})
+endfunction()
+
+# Header-only libraries that xtape is compiled with and its users need not have.
+function(xtape_compile_with target)
+  foreach(library IN LISTS ARGN)
+    target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:${library}>)
+  endforeach()
+endfunction()

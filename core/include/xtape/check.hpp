@@ -1,0 +1,49 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <xtape/error.hpp>
+#include <xtape/shape.hpp>
+
+namespace xtape {
+
+namespace detail {
+[[noreturn]] void raise(ErrorCode code, std::string_view operation, fmt::string_view format,
+                        fmt::format_args arguments);
+
+template <class T>
+struct FormatAsString : fmt::formatter<fmt::string_view> {
+  auto format(const T& value, fmt::format_context& context) const {
+    return fmt::formatter<fmt::string_view>::format(to_string(value), context);
+  }
+};
+}  // namespace detail
+
+/// Throws "CODE: layer (operation): message".
+template <class... Arguments>
+[[noreturn]] void fail(ErrorCode code, std::string_view operation,
+                       fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
+  detail::raise(code, operation, format, fmt::make_format_args(arguments...));
+}
+
+/// Throws E_CONSTRAINT unless the condition holds. The message is only formatted when it is needed.
+template <class... Arguments>
+void require(bool condition, std::string_view operation, fmt::format_string<const Arguments&...> format,
+             const Arguments&... arguments) {
+  if (!condition) fail(ErrorCode::constraint, operation, format, arguments...);
+}
+
+}  // namespace xtape
+
+template <>
+struct fmt::formatter<xtape::Shape> : xtape::detail::FormatAsString<xtape::Shape> {};
+template <>
+struct fmt::formatter<xtape::DType> : xtape::detail::FormatAsString<xtape::DType> {};
+
+// Keeps <fmt/ranges.h> from offering a second way to print a Shape.
+FMT_BEGIN_NAMESPACE
+template <class T, class Char>
+struct is_range;
+template <>
+struct is_range<xtape::Shape, char> : std::false_type {};
+FMT_END_NAMESPACE

@@ -1,0 +1,13 @@
+#pragma once
+
+// The engine, without xtensor's headers.
+#include <xtape/extend.hpp>
+#include <xtape/loss.hpp>
+#include <xtape/nn.hpp>
+#include <xtape/ops.hpp>
+#include <xtape/random.hpp>
+#include <xtape/record.hpp>
+#include <xtape/runtime.hpp>
+#include <xtape/tape.hpp>
+#include <xtape/tensor.hpp>
+#include <xtape/update.hpp>

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <xtape/tensor.hpp>
+
+// The operations of neural networks.
+namespace xtape {
+
+/// In the order of `formulas::Activations`.
+enum class Activation { gelu, gelu_tanh, relu, silu, quick_gelu, gelu_sigmoid = quick_gelu };
+
+Activation parse_activation(std::string_view name);
+std::string to_string(Activation activation);
+std::vector<Activation> all_activations();
+
+Tensor activate(const Tensor& x, Activation activation);
+inline Tensor gelu(const Tensor& x) { return activate(x, Activation::gelu); }
+inline Tensor gelu_tanh(const Tensor& x) { return activate(x, Activation::gelu_tanh); }
+inline Tensor relu(const Tensor& x) { return activate(x, Activation::relu); }
+inline Tensor silu(const Tensor& x) { return activate(x, Activation::silu); }
+inline Tensor quick_gelu(const Tensor& x) { return activate(x, Activation::quick_gelu); }
+Tensor leaky_relu(const Tensor& x, double slope = 0.01);
+Tensor sigmoid(const Tensor& x);
+Tensor softplus(const Tensor& x);
+Tensor softmax(const Tensor& x, int64_t axis = -1);
+Tensor log_softmax(const Tensor& x, int64_t axis = -1);
+
+/// x · weightᵀ + bias, for a weight [out, in].
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
+/// Zeroes each element with probability p, and scales the rest by 1 / (1 - p).
+Tensor dropout(const Tensor& x, double p);
+/// Over the last axis. The weight and the bias may be undefined.
+Tensor layer_norm(const Tensor& x, const Tensor& weight = {}, const Tensor& bias = {}, double eps = 1e-5);
+/// Without an `eps`, the dtype's machine epsilon, as in PyTorch.
+Tensor rms_norm(const Tensor& x, const Tensor& weight = {});
+Tensor rms_norm(const Tensor& x, const Tensor& weight, double eps);
+Tensor embedding(const Tensor& ids, const Tensor& weight);
+
+/// f(x · w_up + b_up) · w_down + b_down, for weights [in, hidden] and [hidden, out].
+Tensor feedforward(const Tensor& x, const Tensor& w_up, const Tensor& w_down, const Tensor& b_up = {},
+                   const Tensor& b_down = {}, Activation activation = Activation::silu);
+/// linear(dropout(f(linear(x, w_up, b_up))), w_down, b_down) in one operation: weights are [out, in].
+Tensor fused_linear_pair(const Tensor& x, const Tensor& w_up, const Tensor& b_up, const Tensor& w_down,
+                         const Tensor& b_down, Activation activation, double dropout = 0);
+
+struct AttentionOptions {
+  /// Added to the scores: [queries, keys] or [B, queries, keys]. -inf hides a key.
+  Tensor mask = {};
+  /// int64 [B]: the keys from each sequence's length on are hidden.
+  Tensor lengths = {};
+  double dropout = 0;
+  /// Query i sees keys 0 to i.
+  bool causal = false;
+};
+
+/// softmax(q · kᵀ / √D + mask) · v on [B, heads, T, D]. A query that sees no key gives zeros.
+Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionOptions& options = {});
+/// The same from a packed projection [B, T, 3 · width] to joined heads [B, T, width], with no copies.
+Tensor self_attention(const Tensor& qkv, int64_t heads, const AttentionOptions& options = {});
+
+}  // namespace xtape

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <initializer_list>
+#include <iterator>
+#include <memory>
+#include <span>
+
+#include <xtape/error.hpp>
+#include <xtape/shape.hpp>
+
+namespace xtape {
+
+template <class T>
+concept Number = std::is_arithmetic_v<T>;
+
+/// An xtensor array, view or lazy expression. The members that take one are in <xtape/xtensor.hpp>.
+template <class E>
+concept Expression = requires {
+  typename std::remove_cvref_t<E>::expression_tag;
+};
+
+template <class R>
+concept NumberRange = !Expression<R> && Number<std::iter_value_t<decltype(std::begin(std::declval<R&>()))>>;
+
+/// The C++ type of the elements of `dtype_of<T>`.
+template <class T>
+using Stored = std::conditional_t<std::is_integral_v<T>, int64_t,
+                                  std::conditional_t<std::is_same_v<T, float>, float, double>>;
+
+/// A cheap handle to a dense, row-major array. Copies of a handle are the same tensor, and `const`
+/// applies to the handle, as it does to a pointer.
+class Tensor {
+ public:
+  /// An undefined tensor.
+  Tensor() = default;
+  /// Evaluates the expression at once. An rvalue `xt::xarray` is adopted without a copy.
+  template <Expression E>
+  Tensor(E&& expression);  // NOLINT(bugprone-forwarding-reference-overload): the concept excludes Tensor
+  /// Copies a vector, a span or the like.
+  template <NumberRange R>
+  Tensor(const R& values, const Shape& shape) {
+    using T = std::iter_value_t<decltype(std::begin(values))>;
+    *this = to_hold(std::size(values), shape, dtype_of<T>);
+    std::copy(std::begin(values), std::end(values), static_cast<Stored<T>*>(address()));
+  }
+  template <Number T>
+  Tensor(std::initializer_list<T> values, const Shape& shape)
+      : Tensor(std::span(values.begin(), values.size()), shape) {}
+  /// Wraps memory that `owner` keeps alive, without a copy.
+  static Tensor adopt(void* data, const Shape& shape, DType dtype, std::shared_ptr<void> owner);
+
+  bool defined() const { return state_ != nullptr; }
+  /// Whether two handles are the same tensor, as tied parameters are.
+  bool is(const Tensor& other) const { return state_ == other.state_; }
+  /// Equal for the handles of one tensor; a key for maps.
+  const void* identity() const { return state_.get(); }
+  const Shape& shape() const;
+  int rank() const { return shape().size(); }
+  int64_t size() const;
+  DType dtype() const;
+
+  /// The only element.
+  double item() const;
+  /// A read-only xtensor view that keeps the storage alive.
+  template <class T>
+  auto array() const;
+  /// The elements, in row-major order. T must be the dtype's own type.
+  template <class T>
+  const T* data() const {
+    return static_cast<const T*>(read(dtype_of<T>));
+  }
+  std::span<const std::byte> bytes() const;
+  /// As `data` and `bytes`, for writing: a tape that saved this tensor will refuse to use it.
+  template <class T>
+  T* mutable_data() const {
+    return static_cast<T*>(write(dtype_of<T>));
+  }
+  std::span<std::byte> mutable_bytes() const;
+
+  /// Overwrites the elements, broadcasting `values`. Never recorded.
+  void assign(const Tensor& values) const;
+  /// An expression takes this tensor's dtype, since C++ makes `floats * 0.5` double.
+  template <Expression E>
+  void assign(E&& values) const;
+  /// Changes the dtype in place, for every handle and for the gradient. Never recorded.
+  void convert(DType dtype) const;
+
+  /// Differentiable copies. `to` returns this same tensor if it has that dtype already.
+  Tensor to(DType dtype) const;
+  Tensor clone() const;
+
+  /// Whether this is a leaf, which `Tape::backward` gives a gradient.
+  bool requires_grad() const;
+  Tensor requires_grad(bool required) const;
+  /// Undefined until a backward pass reaches this tensor.
+  Tensor grad() const;
+  /// Replaces the gradient; an undefined tensor discards it.
+  void set_grad(Tensor gradient) const;
+
+ private:
+  friend class Tape;
+  friend struct Internals;
+  struct Storage;
+  struct State;
+
+  static Tensor to_hold(size_t count, const Shape& shape, DType dtype);
+  [[noreturn]] static void undefined();
+  State& state() const {
+    if (!state_) undefined();
+    return *state_;
+  }
+  void* address() const;
+  const void* read(DType expected) const;
+  void* write(DType expected) const;
+
+  std::shared_ptr<State> state_;
+};
+
+struct Tensor::State {
+  std::shared_ptr<Storage> storage;
+  void* address = nullptr;
+  Shape shape;
+  int64_t size = 0;
+  DType dtype = DType::float32;
+  bool requires_grad = false;
+  // A serial number and a position rather than a pointer, so that a tensor can outlive its tape.
+  uint64_t tape = 0;
+  int slot = 0;
+  Tensor grad;
+};
+
+inline const Shape& Tensor::shape() const { return state().shape; }
+inline int64_t Tensor::size() const { return state().size; }
+inline DType Tensor::dtype() const { return state().dtype; }
+inline bool Tensor::requires_grad() const { return state().requires_grad; }
+inline Tensor Tensor::grad() const { return state().grad; }
+inline void* Tensor::address() const { return state().address; }
+
+/// Uninitialised elements.
+Tensor empty(const Shape& shape, DType dtype = DType::float32);
+Tensor full(const Shape& shape, double value, DType dtype = DType::float32);
+Tensor zeros(const Shape& shape, DType dtype = DType::float32);
+Tensor ones(const Shape& shape, DType dtype = DType::float32);
+Tensor arange(double stop, DType dtype = DType::float32);
+Tensor arange(double start, double stop, DType dtype = DType::float32);
+Tensor arange(double start, double stop, double step, DType dtype = DType::float32);
+Tensor linspace(double first, double last, int64_t count, DType dtype = DType::float32);
+
+/// The same storage as a constant: no gradient flows through it.
+Tensor detach(const Tensor& x);
+
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+
+}  // namespace xtape

@@ -1,0 +1,8 @@
+#pragma once
+
+#include <xtape/core.hpp>
+#include <xtape/files.hpp>
+#include <xtape/layers.hpp>
+#include <xtape/model.hpp>
+#include <xtape/optim.hpp>
+#include <xtape/xtensor.hpp>

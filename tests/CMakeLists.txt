@@ -1,0 +1,37 @@
+find_package(Catch2 REQUIRED)
+find_library(XTAPE_RAPIDCHECK rapidcheck REQUIRED)
+
+add_library(xtape_testing STATIC support/testing.cpp)
+target_include_directories(xtape_testing PUBLIC support)
+target_compile_definitions(xtape_testing PRIVATE XTAPE_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(xtape_testing PUBLIC xtape::core Catch2::Catch2WithMain)
+
+# A program that passes by its exit status, run in a folder of its own.
+function(xtape_test_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE xtape::xtape)
+  # The time goes into the libraries, and unoptimised callers compile several times faster.
+  target_compile_options(${name} PRIVATE -O0)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/scratch/${name})
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/scratch/${name})
+endfunction()
+
+foreach(folder core files layers model optim apps)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources) # BOOTSTRAP
+    continue() # BOOTSTRAP
+  endif() # BOOTSTRAP
+  xtape_test_program(test_${folder} ${sources})
+  target_link_libraries(test_${folder} PRIVATE xtape_testing ${XTAPE_RAPIDCHECK})
+  target_compile_definitions(test_${folder} PRIVATE XTAPE_COMPILER="${CMAKE_CXX_COMPILER}")
+endforeach()
+
+if(TARGET test_apps AND TARGET xtape_program) # BOOTSTRAP
+target_compile_definitions(test_apps PRIVATE XTAPE_PROGRAM="$<TARGET_FILE:xtape_program>")
+add_dependencies(test_apps xtape_program)
+endif() # BOOTSTRAP
+
+option(XTAPE_FUZZ "Build the libFuzzer targets, with clang" OFF)
+if(XTAPE_FUZZ)
+  add_subdirectory(fuzz)
+endif()
