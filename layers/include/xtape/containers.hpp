@@ -45,6 +45,7 @@ class Sequential : public Module {
 class Residual : public Sequential {
  public:
   using Sequential::Sequential;
+  static void check_shapes(const Shape& input, const Shape& output);
 
   Tensor forward(const Tensor& x) const override;
 };

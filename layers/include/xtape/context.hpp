@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <string_view>
 
 #include <xtape/tensor.hpp>
 
@@ -14,13 +15,11 @@ class Cache {
   /// How many positions the earlier calls passed.
   int64_t position() const { return position_; }
 
-  /// For layers: what this step of the previous call left, or an undefined tensor. Assign to it.
-  Tensor& next_slot();
-
  private:
   friend class Module;
+  friend Tensor* cache_slot(std::string_view operation, bool causal);
 
-  std::deque<Tensor> kept_, staged_;
+  std::deque<Tensor> kept_, staged_;  // in the order of the requests, so a layer may run twice in a call
   int64_t position_ = 0;
 };
 
@@ -33,11 +32,15 @@ struct Context {
 /// The context of the module call that is running on this thread.
 const Context& call_context();
 
-/// For a padded batch x [B, T, ...]: [B, T, 1] in x's dtype, 1 at real positions and 0 at padding.
-/// Undefined if the call has no lengths, or x has no time axis.
-Tensor real_positions(const Tensor& x);
+/// The call's lengths, checked against a padded batch x [B, T, ...]. Undefined if it has none, or if x has
+/// fewer than three axes, as it does after pooling.
+Tensor lengths_for(const Tensor& x);
 
 /// x with zeros at its padding, whatever was there.
 Tensor zero_padding(const Tensor& x);
+
+/// For a layer that mixes positions: what it left in the cache at the previous call, undefined at the first,
+/// to be read and then assigned to. Null if the call has no cache; E_STATE if it has and `causal` is false.
+Tensor* cache_slot(std::string_view operation, bool causal);
 
 }  // namespace xtape

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <xtape/context.hpp>
-#include <xtape/tensor.hpp>
+#include <xtape/parameters.hpp>
 
 namespace xtape {
 
@@ -96,7 +96,9 @@ class Module {
   /// A module by its dotted name.
   template <class Layer = Module>
   Layer& child(std::string_view name) {
-    return dynamic_cast<Layer&>(find_child(name));
+    auto* found = dynamic_cast<Layer*>(&find_child(name));
+    if (!found) throw Error(ErrorCode::constraint, "child: " + std::string(name) + " is of another type");
+    return *found;
   }
 
   /// A snapshot of parameters and buffers. A tied tensor appears under each of its names.

@@ -1,0 +1,12 @@
+// Modules, layers and descriptions.
+#pragma once
+
+#include <xtape/basic_layers.hpp>
+#include <xtape/batch_norm.hpp>
+#include <xtape/containers.hpp>
+#include <xtape/conv1d.hpp>
+#include <xtape/feed_forward.hpp>
+#include <xtape/gru.hpp>
+#include <xtape/network.hpp>
+#include <xtape/tokens.hpp>
+#include <xtape/transformer.hpp>

@@ -1,0 +1,89 @@
+// Calling a module: its context, its cache, and its name for errors.
+#include <algorithm>
+
+#include <xtape/check.hpp>
+#include <xtape/module.hpp>
+#include <xtape/ops.hpp>
+
+namespace xtape {
+namespace {
+
+const Context no_context;
+thread_local const Context* running_context = &no_context;
+
+class ContextScope {
+ public:
+  explicit ContextScope(const Context& context) : outer_(std::exchange(running_context, &context)) {}
+  ~ContextScope() { running_context = outer_; }
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+
+ private:
+  const Context* outer_;
+};
+
+std::string path_between(const void* outer, const void* inner) {
+  for (const auto& [name, module] : Members::of(*static_cast<const Module*>(outer)).modules) {
+    if (module == inner) return name;
+  }
+  return "";
+}
+
+}  // namespace
+
+Tensor Module::operator()(const Tensor& x) const {
+  const Scope scope(this, path_between);
+  return forward(x);
+}
+
+Tensor Module::operator()(const Tensor& x, const Context& context) const {
+  Cache* cache = context.cache;
+  const bool opens_cache = cache && cache != running_context->cache;
+  const ContextScope scope(context);
+  if (!opens_cache) return (*this)(x);
+
+  require(x.rank() >= 2, "cache", "expected an input [B, T, ...], got {}", x.shape());
+  require(!context.mask.defined() && !context.lengths.defined(), "cache",
+          "a call with a cache takes no mask and no lengths");
+  cache->staged_.clear();
+  Tensor y = (*this)(x);
+  cache->kept_ = std::exchange(cache->staged_, {});
+  cache->position_ += x.shape()[1];
+  return y;
+}
+
+const Context& call_context() { return *running_context; }
+
+Tensor* cache_slot(std::string_view operation, bool causal) {
+  Cache* cache = running_context->cache;
+  if (!cache) return nullptr;
+  if (!causal) {
+    fail(ErrorCode::state, operation, "it needs the whole sequence at once; call the model without a cache");
+  }
+  const size_t slot = cache->staged_.size();
+  return &cache->staged_.emplace_back(slot < cache->kept_.size() ? cache->kept_[slot] : Tensor());
+}
+
+Tensor lengths_for(const Tensor& x) {
+  const Tensor& lengths = running_context->lengths;
+  if (!lengths.defined() || x.rank() < 3) return {};
+  const int64_t batch = x.shape()[0], longest = x.shape()[1];
+  require(lengths.dtype() == DType::int64 && lengths.shape() == Shape{batch}, "lengths",
+          "expected int64 [{}] for the input {}, got {} {}", batch, x.shape(), lengths.dtype(),
+          lengths.shape());
+  for (const int64_t length : std::span(lengths.data<int64_t>(), batch)) {
+    require(length >= 0 && length <= longest, "lengths", "expected 0 to {} for the input {}, got {}", longest,
+            x.shape(), length);
+  }
+  return lengths;
+}
+
+Tensor zero_padding(const Tensor& x) {
+  const Tensor lengths = lengths_for(x);
+  if (!lengths.defined()) return x;
+  Tensor real = less(arange(x.shape()[1], DType::int64), unsqueeze(lengths, 1));
+  while (real.rank() < x.rank()) real = unsqueeze(real, -1);
+  return where(real, x, 0);
+}
+
+}  // namespace xtape

@@ -1,0 +1,92 @@
+// What can be read off a plan: its tensors, its memory and its table.
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include <xtape/check.hpp>
+#include <xtape/plan.hpp>
+
+#include "planning.hpp"
+
+namespace xtape {
+namespace {
+
+/// Calls visit(layer, index, name) depth first, with dotted indices and names: "2.0", "n2.n0".
+template <class Visit>
+void walk_plan(const std::vector<LayerPlan>& layers, const Visit& visit, const std::string& outer_index = "",
+               const std::string& outer_name = "") {
+  for (size_t i = 0; i < layers.size(); ++i) {
+    const std::string index = outer_index + std::to_string(i), name = outer_name + layers[i].name;
+    visit(layers[i], index, name);
+    walk_plan(layers[i].children, visit, index + '.', name + '.');
+  }
+}
+
+double values_per_example(const Shape& shape) {
+  return std::accumulate(shape.begin() + 1, shape.end(), 1.0, std::multiplies<>());
+}
+
+std::string with_commas(int64_t number) {
+  std::string text = std::to_string(number);
+  for (auto at = std::ssize(text) - 3; at > 0; at -= 3) text.insert(at, ",");
+  return text;
+}
+
+using SummaryRow = std::array<std::string, 5>;
+
+std::string aligned(const std::vector<SummaryRow>& rows) {
+  std::array<size_t, 4> widths{};  // the last column is not padded
+  for (const SummaryRow& row : rows) {
+    for (size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const SummaryRow& row : rows) {
+    for (size_t i = 0; i < widths.size(); ++i) text += fmt::format("{:{}}  ", row[i], widths[i]);
+    text += row.back() + '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string detail::with_batch(const Shape& shape) {
+  return shape[0] == -1 ? to_string(shape).replace(1, 2, "B") : to_string(shape);
+}
+
+std::vector<TensorPlan> NetworkPlan::tensors() const {
+  std::vector<TensorPlan> all;
+  walk_plan(layers_, [&](const LayerPlan& layer, const std::string&, const std::string& name) {
+    for (const TensorPlan& own : layer.tensors)
+      all.push_back({name + '.' + own.name, own.shape, own.is_parameter});
+  });
+  return all;
+}
+
+double NetworkPlan::parameter_bytes() const {
+  return static_cast<double>(parameter_count_) * size_of(dtype());
+}
+
+double NetworkPlan::activation_bytes(int64_t batch) const {
+  double values = values_per_example(input());
+  walk_plan(layers_, [&](const LayerPlan& layer, const std::string&, const std::string&) {
+    values += values_per_example(layer.output) + values_per_example(layer.output.with(-1, layer.scratch));
+  });
+  return values * batch * size_of(dtype());
+}
+
+bool NetworkPlan::takes_ids() const { return !layers_.empty() && layers_[0].operation == "embedding"; }
+
+bool NetworkPlan::streams() const { return std::ranges::all_of(layers_, &LayerPlan::streams); }
+
+std::string NetworkPlan::summary(DType shown) const {
+  using detail::with_batch;
+  std::vector<SummaryRow> rows{{"index", "name", "operation", "input shapes", "output shapes"}};
+  walk_plan(layers_, [&](const LayerPlan& layer, const std::string& index, const std::string& name) {
+    rows.push_back(
+        {index, name, layer.operation, "x=" + with_batch(layer.input), "out=" + with_batch(layer.output)});
+  });
+  return fmt::format("Network: {} -> {}  dtype={}\n{}\nParameters: {}", with_batch(input()),
+                     with_batch(output()), shown, aligned(rows), with_commas(parameter_count_));
+}
+
+}  // namespace xtape

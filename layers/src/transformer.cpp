@@ -1,0 +1,93 @@
+#include <xtape/transformer.hpp>
+
+#include <cmath>
+#include <limits>
+
+#include <xtape/check.hpp>
+
+namespace xtape {
+namespace {
+
+/// Returns the width.
+int64_t checked_heads(int64_t width, int64_t heads) {
+  checked_size("attention", "width", width);
+  checked_size("attention", "heads", heads);
+  require(width % heads == 0, "attention", "{} heads do not divide the width {}", heads, width);
+  return width;
+}
+
+/// Hides from each of the last `queries` positions of a sequence those after it.
+Tensor hide_future(int64_t queries, int64_t keys, DType dtype) {
+  const Tensor own_position = unsqueeze(arange(keys - queries, keys, DType::int64), 1);
+  const Tensor visible = zeros({queries, keys}, dtype);
+  return where(greater(arange(keys, DType::int64), own_position), -std::numeric_limits<double>::infinity(),
+               visible);
+}
+
+/// Causal attention of new positions to the earlier ones and themselves. The keys and values, each
+/// [B, heads, positions, D], grow in the cache.
+Tensor attend_to_past(const Tensor& qkv, int64_t heads, double dropout, Tensor& keys, Tensor& values) {
+  const int64_t batch = qkv.shape()[0], count = qkv.shape()[1], depth = qkv.shape()[2] / (3 * heads);
+  const auto parts = chunk(transpose(reshape(qkv, {batch, count, 3 * heads, depth}), 1, 2), 3, 1);
+  keys = keys.defined() ? concat({keys, parts[1]}, 2) : parts[1];
+  values = values.defined() ? concat({values, parts[2]}, 2) : parts[2];
+  const Tensor mask = count > 1 ? hide_future(count, keys.shape()[2], qkv.dtype()) : Tensor();
+  return flatten(transpose(attention(parts[0], keys, values, {.mask = mask, .dropout = dropout}), 1, 2), 2);
+}
+
+}  // namespace
+
+MultiheadAttention::MultiheadAttention(int64_t width, int64_t heads, const MultiheadAttentionOptions& options)
+    : out_proj(checked_heads(width, heads), width),
+      dropout(options.dropout),
+      heads_(heads),
+      causal_(options.causal) {
+  in_proj_weight = uniform_parameter({3 * width, width}, std::sqrt(6.0 / (4 * width)));  // Xavier's bound
+  in_proj_bias = full_parameter({3 * width}, 0);
+  out_proj.bias = full_parameter({width}, 0);
+}
+
+Tensor MultiheadAttention::forward(const Tensor& x) const {
+  require_sequence("attention", x.shape());
+  const Tensor qkv = linear(x, in_proj_weight, in_proj_bias);
+  if (Tensor* keys = cache_slot("attention", causal_)) {
+    return out_proj(attend_to_past(qkv, heads_, dropout.rate(), *keys, *cache_slot("attention", causal_)));
+  }
+  const AttentionOptions options{
+      .mask = call_context().mask, .lengths = lengths_for(x), .dropout = dropout.rate(), .causal = causal_};
+  return out_proj(self_attention(qkv, heads_, options));
+}
+
+void MultiheadAttention::members(Members& m) {
+  m("in_proj_weight", in_proj_weight);
+  m("in_proj_bias", in_proj_bias);
+  m("out_proj", out_proj);
+  m("dropout", dropout);
+}
+
+EncoderLayer::EncoderLayer(int64_t width, int64_t heads, int64_t hidden, const EncoderLayerOptions& options)
+    : self_attn(width, heads, {.dropout = options.dropout, .causal = options.causal}),
+      feed_forward(width, hidden, {.activation = options.activation, .dropout = options.dropout}),
+      norm1(width),
+      norm2(width),
+      dropout1(options.dropout),
+      dropout2(options.dropout),
+      norm_first_(options.norm_first) {}
+
+Tensor EncoderLayer::forward(const Tensor& x) const {
+  const auto half = [&](const Tensor& h, const Module& branch, const Module& drop, const Module& norm) {
+    return norm_first_ ? h + drop(branch(norm(h))) : norm(h + drop(branch(h)));
+  };
+  return half(half(x, self_attn, dropout1, norm1), feed_forward, dropout2, norm2);
+}
+
+void EncoderLayer::members(Members& m) {
+  m("self_attn", self_attn);
+  m("feed_forward", feed_forward);
+  m("norm1", norm1);
+  m("norm2", norm2);
+  m("dropout1", dropout1);
+  m("dropout2", dropout2);
+}
+
+}  // namespace xtape
