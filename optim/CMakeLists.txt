@@ -1,2 +1,8 @@
 xtape_library(optim xtape::layers)
-xtape_compile_with(xtape_optim nlohmann_json::nlohmann_json)
+target_link_libraries(xtape_optim PRIVATE ZLIB::ZLIB)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_CXX_FOUND)
+  add_subdirectory(mpi)
+endif()
