@@ -2,10 +2,13 @@ xtape_library(model xtape::layers)
 target_link_libraries(xtape_model PRIVATE ${XTAPE_LIBCSV})
 xtape_compile_with(xtape_model nlohmann_json::nlohmann_json)
 
-# An exported header carries the kernels' own formulas.
-set(formulas ${PROJECT_SOURCE_DIR}/core/include/xtape/formulas.hpp)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${formulas})
-file(READ ${formulas} formulas_text)
-file(CONFIGURE OUTPUT generated/formulas_text.hpp @ONLY CONTENT
-     "#pragma once\ninline constexpr char formulas_text[] = R\"formulas(@formulas_text@)formulas\";\n")
+# An exported header carries the library's own formulas, and the few loops that run them.
+set(embedded "")
+foreach(source ${PROJECT_SOURCE_DIR}/core/include/xtape/formulas.hpp src/input_formulas.hpp src/export_runtime.hpp)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  file(READ ${source} text)
+  string(APPEND embedded "${text}")
+endforeach()
+file(CONFIGURE OUTPUT generated/embedded_sources.hpp @ONLY CONTENT
+     "#pragma once\ninline constexpr char embedded_sources[] = R\"source(@embedded@)source\";\n")
 target_include_directories(xtape_model PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -47,7 +47,7 @@ struct Encoding {
   Feature time = {};                      // the column that orders a series; unnamed if none does
   std::vector<std::string> columns = {};  // all those of the training table
   bool had_header = true;
-  char decimal = 0;
+  char separator = 0, decimal = 0;
   bool flat_labels = false;  // whether regression labels were [N], which the network gives as [N, 1]
 
   /// Whether targets are int64 class indices, with -100 at padding, and outputs are logits.

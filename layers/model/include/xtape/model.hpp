@@ -28,6 +28,9 @@ ModelInfo read_model_info(const std::filesystem::path& path);
 /// Saves a network that stays with its owner. `extra` is any further metadata, such as the loss.
 void write_model(const std::filesystem::path& path, const Network& network, const Encoding& encoding,
                  const std::map<std::string, std::string>& extra = {});
+/// The same for weights that no network holds now, such as the best so far.
+void write_model(const std::filesystem::path& path, const NetworkPlan& plan, const State& weights,
+                 const Encoding& encoding, const std::map<std::string, std::string>& extra = {});
 
 /// Its const members may be called from several threads at once.
 class Model {
@@ -68,6 +71,8 @@ class Model {
   std::string export_header(std::string_view name_space = "model") const;
 
  private:
+  void settle();
+
   Network network_;
   Encoding encoding_;
 };

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,7 +28,7 @@ struct TableHints {
   std::vector<std::string> required = {};  // columns that must be there: the header is the row that has them
   std::vector<std::string> verbatim = {};  // columns whose cells are also kept as they were written
   std::vector<std::vector<std::string>> layouts = {};  // names for a table with no header, chosen by width
-  char usual_decimal = 0;                              // where the table itself does not settle it
+  char separator = 0, decimal = 0;  // a table with this separator has this mark, unless it shows another
 };
 
 struct Column {
@@ -60,8 +61,9 @@ struct Table {
   TableOptions options;
   bool has_header = true;
   std::vector<Column> columns;
-  std::vector<int64_t> lines;  // where each row starts in the file
-  Notes notes;                 // on what was skipped
+  std::map<std::string, size_t> places;  // of the columns, by their names in lower case
+  std::vector<int64_t> lines;            // where each row starts in the file
+  Notes notes;                           // on what was skipped
 
   int64_t rows() const { return static_cast<int64_t>(lines.size()); }
   /// By name, whatever its case and outer spaces, or else by position from 1.

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string_view>
+#include <utility>
+
+// What an exported header runs on. It carries this text, so this is plain C++17 that never allocates.
+// An array holds whole positions end to end, each with its features.
+namespace xtape::runtime {
+
+/// The sums stay in registers, and the compiler makes vectors of them.
+template <std::size_t In, std::size_t Out, class T, std::size_t... J>
+void linear_block(const T* x, const T* weights, T* out, std::index_sequence<J...>) {
+  T sums[] = {weights[In * Out + J]...};
+  for (std::size_t i = 0; i < In; ++i, weights += Out) ((sums[J] += x[i] * weights[J]), ...);
+  ((out[J] = sums[J]), ...);
+}
+
+/// `weights` has a row of Out values for each input, and a last row for the bias.
+template <std::size_t In, std::size_t Out, class T, std::size_t N>
+auto linear(const std::array<T, N>& x, const T* weights) {
+  constexpr std::size_t block = 128 / sizeof(T), rest = Out % block;
+  std::array<T, N / In * Out> y;
+  for (std::size_t p = 0; p < N / In; ++p) {
+    std::size_t j = 0;
+    for (; j + block <= Out; j += block) {
+      linear_block<In, Out>(&x[p * In], weights + j, &y[p * Out + j], std::make_index_sequence<block>());
+    }
+    if constexpr (rest > 0) {
+      linear_block<In, Out>(&x[p * In], weights + j, &y[p * Out + j], std::make_index_sequence<rest>());
+    }
+  }
+  return y;
+}
+
+template <class Formula, class T, std::size_t N>
+std::array<T, N> activate(std::array<T, N> x) {
+  for (T& value : x) value = static_cast<T>(Formula().value(static_cast<double>(value)));
+  return x;
+}
+
+template <class T, std::size_t N>
+std::array<T, N> add(std::array<T, N> a, const std::array<T, N>& b) {
+  for (std::size_t i = 0; i < N; ++i) a[i] += b[i];
+  return a;
+}
+
+template <class T, std::size_t N>
+std::array<T, N> multiply(std::array<T, N> a, const std::array<T, N>& b) {
+  for (std::size_t i = 0; i < N; ++i) a[i] *= b[i];
+  return a;
+}
+
+/// `weights` has Width scales and then Width shifts.
+template <std::size_t Width, class T, std::size_t N>
+std::array<T, N> scale_and_shift(std::array<T, N> x, const T* weights) {
+  for (std::size_t p = 0; p < N; p += Width) {
+    for (std::size_t i = 0; i < Width; ++i) x[p + i] = x[p + i] * weights[i] + weights[Width + i];
+  }
+  return x;
+}
+
+/// Divides each position by its root mean square, about its mean if `centre`.
+template <std::size_t Width, class T, std::size_t N>
+std::array<T, N> normalise(std::array<T, N> x, bool centre, double eps) {
+  for (std::size_t p = 0; p < N; p += Width) {
+    double mean = 0, squares = 0;
+    for (std::size_t i = p; centre && i < p + Width; ++i) mean += x[i];
+    mean /= Width;
+    for (std::size_t i = p; i < p + Width; ++i) squares += (x[i] - mean) * (x[i] - mean);
+    const double scale = 1 / std::sqrt(squares / Width + eps);
+    for (std::size_t i = p; i < p + Width; ++i) x[i] = static_cast<T>((x[i] - mean) * scale);
+  }
+  return x;
+}
+
+/// An id out of range gives NaN.
+template <std::size_t Vocabulary, std::size_t Width, class T, std::size_t N>
+std::array<T, N * Width> embed(const std::array<std::int64_t, N>& ids, const T* weights) {
+  std::array<T, N * Width> y;
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    const auto id = static_cast<std::size_t>(ids[i / Width]);
+    y[i] = id < Vocabulary ? weights[id * Width + i % Width] : std::numeric_limits<T>::quiet_NaN();
+  }
+  return y;
+}
+
+/// Writes the softmax of each position, and returns the likeliest class of the last.
+template <std::size_t Classes, class T, std::size_t N>
+std::size_t softmax(const std::array<T, N>& logits, double* out) {
+  std::size_t best = 0;
+  for (std::size_t p = 0; p < N; p += Classes) {
+    double total = 0;
+    best = p;
+    for (std::size_t i = p; i < p + Classes; ++i) best = logits[i] > logits[best] ? i : best;
+    for (std::size_t i = p; i < p + Classes; ++i)
+      total += out[i] = std::exp(static_cast<double>(logits[i]) - logits[best]);
+    for (std::size_t i = p; i < p + Classes; ++i) out[i] /= total;
+  }
+  return best % Classes;
+}
+
+/// Sets the input of the category that `text` names, whatever its outer spaces and the case of A to Z.
+template <class T, std::size_t N>
+void encode_category(std::string_view text, const std::string_view (&categories)[N], bool pooled,
+                     bool indicator, T* out) {
+  while (!text.empty() && text.front() == ' ') text.remove_prefix(1);
+  while (!text.empty() && text.back() == ' ') text.remove_suffix(1);
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c; };
+  const auto matches = [&](std::string_view category) {
+    bool same = category.size() == text.size();
+    for (std::size_t i = 0; same && i < text.size(); ++i) same = lower(text[i]) == lower(category[i]);
+    return same;
+  };
+  std::size_t place = 0;
+  while (place < N && !matches(categories[place])) ++place;
+  if (text.empty() ? indicator : place < N || pooled) out[text.empty() ? N + pooled : place] = 1;
+}
+
+}  // namespace xtape::runtime

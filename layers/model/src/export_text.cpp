@@ -1,0 +1,93 @@
+// Numbers, text and names as C++ source.
+#include <algorithm>
+#include <cmath>
+
+#include <xtape/check.hpp>
+
+#include "export.hpp"
+#include "features.hpp"
+
+namespace xtape::data {
+namespace {
+
+bool is_name_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+/// Keywords, and the lower-case macros and namespaces of the compiler and the C library.
+constexpr std::string_view reserved_names =
+    " alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char char8_t char16_t "
+    "char32_t"
+    " class co_await co_return co_yield compl complex concept const const_cast consteval constexpr constinit"
+    " continue decltype default delete do double dynamic_cast else enum errno explicit export extern false "
+    "float"
+    " for friend goto i386 if inline int linux long math_errhandling mutable namespace new noexcept not "
+    "not_eq"
+    " nullptr operator or or_eq private protected public register reinterpret_cast requires return short "
+    "signed"
+    " sizeof static static_assert static_cast std stderr stdin stdout struct switch template this "
+    "thread_local"
+    " throw true try typedef typeid typename typeof union unix unsigned using virtual void volatile wchar_t "
+    "while"
+    " xor xor_eq ";
+
+}  // namespace
+
+std::string Code::add_numbers(const std::vector<double>& values, DType dtype) {
+  const bool wide = dtype == DType::float64;
+  const std::string name = fmt::format("c{}", names++);
+  constants += fmt::format("alignas(32) inline constexpr {} {}[] = {{", wide ? "double" : "float", name);
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!std::isfinite(wide ? values[i] : static_cast<float>(values[i]))) {
+      fail(ErrorCode::numeric, "export", "the model has weights that are not finite");
+    }
+    constants += i % 6 == 0 ? "\n    " : " ";
+    constants +=
+        wide ? fmt::format("{:.16e},", values[i]) : fmt::format("{:.8e}F,", static_cast<float>(values[i]));
+  }
+  constants += "};\n";
+  return "detail::" + name;
+}
+
+std::string Code::add_texts(const std::vector<std::string>& texts) {
+  const std::string name = fmt::format("c{}", names++);
+  constants += fmt::format("inline constexpr std::string_view {}[] = {{", name);
+  for (const std::string& text : texts)
+    constants += fmt::format("\n    {{{}, {}}},", text_literal(text), text.size());
+  constants += "};\n";
+  return "detail::" + name;
+}
+
+std::string Code::add_step(const std::string& expression) {
+  std::string name = fmt::format("x{}", names++);
+  body += fmt::format("  const auto {} = {};\n", name, expression);
+  return name;
+}
+
+std::string text_literal(std::string_view text) {
+  std::string literal = "\"";
+  for (char c : text) {
+    const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';  // ?? may start a trigraph
+    literal += plain ? std::string(1, c) : fmt::format("\\{:03o}", c & 0xFF);
+  }
+  return literal + '"';
+}
+
+bool is_free_identifier(std::string_view name) {
+  return !name.empty() && name[0] > '9' && name[0] != '_' &&
+         std::all_of(name.begin(), name.end(), is_name_character) &&
+         reserved_names.find(fmt::format(" {} ", name)) == std::string_view::npos;
+}
+
+std::string new_identifier(std::string_view text, std::set<std::string>& taken) {
+  std::string plain(text.substr(0, 60)), stem;
+  std::replace_if(plain.begin(), plain.end(), std::not_fn(is_name_character), ' ');
+  for (const std::string& word : words_of_name(plain)) stem += (stem.empty() ? "" : "_") + word;
+  if (!is_free_identifier(stem)) stem = stem.empty() ? "column" : "column_" + stem;
+  std::string name = stem;
+  for (size_t number = taken.size() + 1; !taken.insert(name).second; ++number)
+    name = fmt::format("{}_{}", stem, number);
+  return name;
+}
+
+}  // namespace xtape::data

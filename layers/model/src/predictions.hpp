@@ -1,0 +1,23 @@
+// Running a model over queries, a batch at a time.
+#pragma once
+
+#include <xtape/model.hpp>
+
+#include "kinds.hpp"
+
+namespace xtape::data {
+
+Queries queries_of(const Model& model, const Table& table, Notes* notes);
+
+/// Calls `visit(first row, predictions)` for each batch in turn, and once even if there are no rows.
+void for_each_batch(const Model& model, const Queries& queries,
+                    const std::function<void(int64_t, const Tensor&)>& visit);
+
+inline bool reads_tables(const Encoding& encoding) {
+  return encoding.kind == DataKind::table || encoding.kind == DataKind::series;
+}
+
+/// The queries in a file of arrays. A model of text has none: it generates.
+Queries queries_of(const Model& model, const DataSource& source);
+
+}  // namespace xtape::data

@@ -1,0 +1,68 @@
+// A stream of text, cut into lines and then into cells.
+#pragma once
+
+#include <istream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+struct csv_parser;
+
+namespace xtape::data {
+
+inline constexpr size_t max_cell_bytes = 16 << 20, max_columns = 1'000'000;
+inline constexpr int64_t max_lines_above_header = 1000;
+/// In order of preference, where several fit a table equally well.
+inline constexpr std::string_view separators = "\t;,| ";
+
+/// Holds one block of the stream at a time, with no byte-order mark and only LF for line ends.
+class Lines {
+ public:
+  Lines(std::istream& stream, std::string source);
+
+  /// Enough whole lines from the start to tell the table's layout. Call it before `next`.
+  std::string head();
+  /// Valid until the next call.
+  std::optional<std::string_view> next();
+  int64_t number() const { return number_; }
+  const std::string& source() const { return source_; }
+
+ private:
+  bool read_block();
+  void check_long_line(std::string_view line) const;
+
+  std::istream& stream_;
+  std::string source_, buffer_;
+  size_t start_ = 0;
+  int64_t number_ = 0;
+};
+
+/// The rows of a table that are not empty, each as trimmed cells.
+class Records {
+ public:
+  Records(Lines& lines, char separator);
+
+  bool next();
+  /// Valid until the next call.
+  const std::vector<std::string_view>& cells() const { return cells_; }
+  /// Where the row starts.
+  int64_t line() const { return line_; }
+
+ private:
+  void split_plain(std::string_view line);
+  void split_quoted(std::string_view line);
+  void feed(std::string_view text);
+  void add(std::string_view cell);
+
+  Lines& lines_;
+  char separator_;
+  std::shared_ptr<csv_parser> parser_;
+  std::vector<std::string_view> cells_;
+  std::vector<std::string> unquoted_;
+  bool row_ended_ = false;
+  int64_t line_ = 0;
+};
+
+}  // namespace xtape::data
