@@ -1,3 +1,30 @@
 xtape_library(core xtensor fmt::fmt)
+target_include_directories(xtape_core PRIVATE .)
 target_link_libraries(xtape_core PRIVATE TBB::tbb ZLIB::ZLIB ${XTAPE_OPENBLAS})
 xtape_compile_with(xtape_core xtensor-blas nlohmann_json::nlohmann_json)
+# xtensor-blas brings its own declarations of the BLAS, and global names that a unity build would spread.
+set_source_files_properties(src/loops/blas.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                          COMPILE_DEFINITIONS WITH_OPENBLAS)
+
+# The one kernel source, for one instruction set. Each gets its own namespaces, so that the linker
+# cannot put one set's code into another's path.
+function(xtape_kernels set)
+  add_library(xtape_${set} OBJECT kernels/kernels.cpp)
+  set_target_properties(xtape_${set} PROPERTIES UNITY_BUILD OFF)
+  target_include_directories(xtape_${set} PRIVATE include)
+  target_include_directories(xtape_${set} SYSTEM PRIVATE ${XTAPE_RANDOM123_INCLUDE})
+  target_link_libraries(xtape_${set} PRIVATE xsimd)
+  target_compile_features(xtape_${set} PRIVATE cxx_std_20)
+  target_compile_definitions(xtape_${set} PRIVATE XTAPE_SET=${set} xsimd=xsimd_${set})
+  target_compile_options(xtape_${set} PRIVATE -O3 -g0 -ffp-contract=fast -fno-math-errno -fno-trapping-math -fwrapv
+                         $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized -Wno-psabi> ${ARGN})
+  target_sources(xtape_core PRIVATE $<TARGET_OBJECTS:xtape_${set}>)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  xtape_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512)
+  xtape_kernels(avx2 -mavx2 -mfma)
+  xtape_kernels(sse2)
+else()
+  xtape_kernels(neon)
+endif()

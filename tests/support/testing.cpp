@@ -3,7 +3,6 @@
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
-#include <sstream>
 
 #include <xtape/check.hpp>
 
@@ -75,12 +74,6 @@ TempFolder::~TempFolder() {
 std::filesystem::path TempFolder::write(const std::string& name, std::string_view content) const {
   std::ofstream(path_ / name, std::ios::binary) << content;
   return path_ / name;
-}
-
-std::string read_file(const std::filesystem::path& path) {
-  std::ostringstream content;
-  content << std::ifstream(path, std::ios::binary).rdbuf();
-  return content.str();
 }
 
 }  // namespace xtape::testing

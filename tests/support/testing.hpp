@@ -50,8 +50,6 @@ class TempFolder {
   std::filesystem::path path_;
 };
 
-std::string read_file(const std::filesystem::path& path);
-
 }  // namespace xtape::testing
 
 /// CHECK_FAILS(x + y, "E_CONSTRAINT", "[2, 3]")

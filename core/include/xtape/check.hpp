@@ -12,9 +12,10 @@ namespace detail {
                         fmt::format_args arguments);
 
 template <class T>
-struct FormatAsString : fmt::formatter<fmt::string_view> {
+struct FormatAsString {
+  constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   auto format(const T& value, fmt::format_context& context) const {
-    return fmt::formatter<fmt::string_view>::format(to_string(value), context);
+    return fmt::format_to(context.out(), "{}", to_string(value));
   }
 };
 }  // namespace detail

@@ -9,8 +9,8 @@ namespace xtape {
 
 /// Applies a formula such as `[](auto v) { return v / (1 + abs(v)); }` to every element, and derives its
 /// derivatives. `v` is a Tensor: a piece of `x` small enough to stay in cache. The formula may run on
-/// several threads and again in the backward pass, so it must be pure and capture by value.
-Tensor elementwise(const Tensor& x, std::function<Tensor(const Tensor&)> formula);
+/// several threads at once.
+Tensor elementwise(const Tensor& x, const std::function<Tensor(const Tensor&)>& formula);
 
 struct GradcheckOptions {
   double step = 1e-6;

@@ -97,7 +97,6 @@ class Tape {
   static constexpr int none = -1;
 
   int find(const Tensor& x) const;
-  int find_or_add(const Tensor& x);
   int recorded_slot(const char* operation, const Tensor& y) const;
   void add_input(const Tensor& x);
   void add_result(Tensor& out, std::shared_ptr<detail::Entry> entry, int input_count);
@@ -112,7 +111,9 @@ class Tape {
   std::unordered_map<const void*, int, std::hash<const void*>, std::equal_to<>,
                      pool::Allocator<std::pair<const void* const, int>>>
       leaves_;
-  // Tracked tensors whose numbers were read and have not been an operation's input since.
+  // While a rule is being recorded: tracked tensors whose numbers it read, and has not since made the
+  // input of an operation.
+  bool watching_reads_ = false;
   pool::Vector<const void*> escaped_;
   detail::Recording recording_{this};
 };

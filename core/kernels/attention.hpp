@@ -1,0 +1,144 @@
+#pragma once
+
+#include "functions.hpp"
+#include "product.hpp"
+#include "random.hpp"
+
+// Attention for one head, a block of queries at a time. Scores are held transposed, [key, query], so that
+// each query has a lane to itself and the softmax needs no sums across lanes. The backward pass computes
+// the weights again, which keeps memory proportional to the sequence's length.
+namespace xtape::kernels::XTAPE_SET {
+namespace {
+
+template <class T>
+class QueryBlock {
+ public:
+  QueryBlock(const Head<T>& head, int64_t first, T* scratch, T* product_scratch)
+      : head_(head),
+        first_(first),
+        count_(lesser(query_block, head.queries - first)),
+        padded_(round_up(count_, lanes<T>)),
+        seen_(head.causal ? lesser(head.visible_keys, first + count_) : head.visible_keys),
+        scale_(1 / __builtin_sqrt(head.width)),
+        weights_{scratch, query_block},
+        dropped_(head.dropout.threshold ? weights_.from(head.keys) : weights_),
+        slopes_(weights_.from(2 * head.keys)),
+        columns_(weights_.from(3 * head.keys)),
+        product_scratch_(product_scratch) {
+    dot_with_block(head.k, head.q, head.width, weights_);
+    if (head.mask.data) copy_block(head.mask, seen_, slopes_);
+    softmax_over_keys();
+  }
+
+  void forward(Matrix<T> out) {
+    drop(nullptr);
+    multiply<T>({count_, head_.value_width, seen_, dropped_.transposed(), head_.v, out.from(first_)},
+                product_scratch_);
+  }
+
+  void backward(Matrix<const T> g, Matrix<T> dq, Matrix<T> dk, Matrix<T> dv) {
+    dot_with_block(head_.v, g, head_.value_width, slopes_);
+    drop(slopes_.data);
+    softmax_backward_over_keys();
+    multiply<T>({seen_, head_.value_width, count_, dropped_, g.from(first_), dv, nullptr, true},
+                product_scratch_);
+    multiply<T>({seen_, head_.width, count_, slopes_, head_.q.from(first_), dk, nullptr, true},
+                product_scratch_);
+    multiply<T>({count_, head_.width, seen_, slopes_.transposed(), head_.k, dq.from(first_)},
+                product_scratch_);
+  }
+
+ private:
+  static constexpr int registers = lesser(4, query_block / lanes<T>);
+
+  /// The block's rows of `x` as columns, padded with zeros.
+  void copy_block(Matrix<const T> x, int64_t width, Matrix<T> to) {
+    if (count_ < query_block) __builtin_memset(to.data, 0, width * query_block * sizeof(T));
+    copy<T>(width, count_, to, x.from(first_).transposed());
+  }
+
+  /// out[key, query] = per_key[key] · per_query[query]
+  void dot_with_block(Matrix<const T> per_key, Matrix<const T> per_query, int64_t width, Matrix<T> out) {
+    copy_block(per_query, width, columns_);
+    if (padded_ < query_block) __builtin_memset(out.data, 0, seen_ * query_block * sizeof(T));
+    multiply<T>({seen_, padded_, width, per_key, columns_, out}, product_scratch_);
+  }
+
+  [[gnu::flatten]] void softmax_over_keys() {
+    constexpr double hidden = -std::numeric_limits<double>::infinity();
+    const QueryBlock b = *this;  // a copy that stores cannot alias
+    const bool masked = head_.mask.data, causal = head_.causal;
+    each_vector<T, registers>(padded_, [&](int64_t j, auto io) {
+      using V = typename decltype(io)::V;
+      const V query = lane_numbers<T, sizeof(V) / sizeof(Batch<T>)>() + j;
+      V top = std::numeric_limits<T>::lowest(), sum = 0;
+      for (int64_t key = 0; key < b.seen_; ++key) {
+        V score = io.load(b.weights_.at(key) + j) * b.scale_;
+        if (masked) score = score + io.load(b.slopes_.at(key) + j);
+        if (causal && key > b.first_) score = where(less(query, key - b.first_), hidden, score);
+        io.store(b.weights_.at(key) + j, score);
+        top = larger(top, score);
+      }
+      for (int64_t key = 0; key < b.seen_; ++key) {
+        const V power = exp(io.load(b.weights_.at(key) + j) - top);
+        io.store(b.weights_.at(key) + j, power);
+        sum = sum + power;
+      }
+      // The sum is at least 1 unless every key is hidden, and then the weights stay 0.
+      const V inverse = 1.0 / larger(sum, 1.0);
+      for (int64_t key = 0; key < b.seen_; ++key) {
+        io.store(b.weights_.at(key) + j, io.load(b.weights_.at(key) + j) * inverse);
+      }
+    });
+  }
+
+  /// Turns the weights' gradient, in `slopes_`, into that of the unscaled scores.
+  [[gnu::flatten]] void softmax_backward_over_keys() {
+    const QueryBlock b = *this;
+    each_vector<T, registers>(padded_, [&](int64_t j, auto io) {
+      typename decltype(io)::V mean = 0;
+      for (int64_t key = 0; key < b.seen_; ++key) {
+        mean = mean + io.load(b.weights_.at(key) + j) * io.load(b.slopes_.at(key) + j);
+      }
+      for (int64_t key = 0; key < b.seen_; ++key) {
+        T* const slope = b.slopes_.at(key) + j;
+        io.store(slope, (io.load(slope) - mean) * io.load(b.weights_.at(key) + j) * b.scale_);
+      }
+    });
+  }
+
+  void drop(T* also) {
+    if (!head_.dropout.threshold) return;
+    dropout<T>(head_.dropout, head_.first_draw + first_ * head_.keys, seen_ * query_block, weights_.data,
+               dropped_.data, also);
+  }
+
+  const Head<T>& head_;
+  int64_t first_, count_, padded_, seen_;
+  T scale_;
+  Matrix<T> weights_, dropped_, slopes_, columns_;
+  T* product_scratch_;
+};
+
+template <class T>
+void attention(const Head<T>& head, Matrix<T> out, T* scratch, T* product_scratch) {
+  [[maybe_unused]] const FlushDenormals flush;
+  for (int64_t first = 0; first < head.queries; first += query_block) {
+    QueryBlock<T>(head, first, scratch, product_scratch).forward(out);
+  }
+}
+
+template <class T>
+void attention_backward(const Head<T>& head, Matrix<const T> g, Matrix<T> dq, Matrix<T> dk, Matrix<T> dv,
+                        T* scratch, T* product_scratch) {
+  [[maybe_unused]] const FlushDenormals flush;
+  const T zero = 0;
+  copy<T>(head.keys, head.width, dk, {&zero, 0, 0});
+  copy<T>(head.keys, head.value_width, dv, {&zero, 0, 0});
+  for (int64_t first = 0; first < head.queries; first += query_block) {
+    QueryBlock<T>(head, first, scratch, product_scratch).backward(g, dq, dk, dv);
+  }
+}
+
+}  // namespace
+}  // namespace xtape::kernels::XTAPE_SET

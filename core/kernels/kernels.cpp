@@ -1,0 +1,37 @@
+// Compiled once for each instruction set, with XTAPE_SET as its name.
+#include "attention.hpp"
+#include "fold.hpp"
+#include "rows.hpp"
+#include "update.hpp"
+
+namespace xtape::kernels::XTAPE_SET {
+namespace {
+
+template <class T>
+constexpr Loops<T> loops = {zip<T>, fold_rows<T>, fold_columns<T>};
+
+template <class T, class... Formulas>
+constexpr FloatLoops<T> float_loops(formulas::List<Formulas...>) {
+  return {.map = {map<T, Formulas>...},
+          .product = product<T>,
+          .dropout = dropout<T>,
+          .softmax = softmax<T>,
+          .softmax_backward = softmax_backward<T>,
+          .norm = norm<T>,
+          .norm_backward = norm_backward<T>,
+          .attention = attention<T>,
+          .attention_backward = attention_backward<T>,
+          .sgd = sgd<T>,
+          .adam = adam<T>};
+}
+
+}  // namespace
+
+extern constexpr Table table = {loops<float>,
+                                loops<double>,
+                                loops<int64_t>,
+                                float_loops<float>(formulas::All()),
+                                float_loops<double>(formulas::All()),
+                                random_words};
+
+}  // namespace xtape::kernels::XTAPE_SET

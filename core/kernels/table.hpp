@@ -1,0 +1,148 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include <xtape/formulas.hpp>
+
+// The hot loops' interface. kernels.cpp is compiled once for each instruction set and exports one Table.
+// A kernel sees pointers and sizes, assumes no alignment, runs on one thread, and neither throws nor
+// allocates. This header must give the linker no function to share between the sets.
+namespace xtape::kernels {
+
+/// Element (i, j) is `data[i * row_stride + j * column_stride]`.
+template <class T>
+struct Matrix {
+  T* data = nullptr;
+  int64_t row_stride = 0;
+  int64_t column_stride = 1;
+
+  [[gnu::always_inline]] T* at(int64_t i, int64_t j = 0) const {
+    return data + i * row_stride + j * column_stride;
+  }
+  [[gnu::always_inline]] Matrix from(int64_t i, int64_t j = 0) const {
+    return {at(i, j), row_stride, column_stride};
+  }
+  [[gnu::always_inline]] Matrix transposed() const { return {data, column_stride, row_stride}; }
+  [[gnu::always_inline]] operator Matrix<const T>() const { return {data, row_stride, column_stride}; }
+};
+
+/// `chain(g, slope)` is their product, but zero wherever the slope is, even if g is infinite.
+enum class Zip {
+  add,
+  subtract,
+  multiply,
+  divide,
+  power,
+  minimum,
+  maximum,
+  less,
+  greater,
+  equal,
+  chain,
+  where,
+  copy
+};
+enum class Fold { sum, sum_of_squares, maximum, minimum };
+
+/// c [m, n] = a [m, k] · b [k, n], plus a bias row or, with `accumulate`, plus what c holds.
+/// One stride of a and of b, and the column stride of c, must be 1.
+template <class T>
+struct Product {
+  int64_t m, n, k;
+  Matrix<const T> a, b;
+  Matrix<T> c;
+  const T* bias = nullptr;
+  bool accumulate = false;
+};
+/// Up to this many rows or columns, a product may take another route and so round differently.
+constexpr int64_t thin_product = 3;
+constexpr int64_t product_scratch_bytes = 320 * 1024;
+
+struct RandomKey {
+  uint32_t words[4];
+};
+/// Random words are made a group at a time.
+constexpr int64_t random_group = 128;
+
+/// An element is dropped if its own 16 random bits are below the threshold; at 0 none is.
+struct DropoutMask {
+  RandomKey key = {};
+  uint32_t threshold = 0;
+  double scale = 1;
+};
+
+template <class T>
+struct Norm {
+  int64_t rows, width;
+  bool centered;  // layer norm; else RMS norm
+  T eps;
+  const T* x;
+  const T* weight;  // may be null
+};
+
+/// Attention takes this many queries at a time, a multiple of every SIMD width.
+constexpr int64_t query_block = 32;
+
+/// One head of one sequence. Its dropout draws are laid out [query block, key, query within the block].
+template <class T>
+struct Head {
+  int64_t queries, keys, visible_keys, width, value_width;
+  Matrix<const T> q, k, v, mask;  // the mask's data may be null
+  bool causal;
+  DropoutMask dropout;
+  int64_t first_draw;
+};
+/// `query_block` times this many elements.
+[[gnu::always_inline]] inline int64_t attention_scratch_rows(int64_t keys, int64_t width) {
+  return 3 * keys + width;
+}
+
+template <class T>
+struct SgdConstants {
+  T lr, momentum, weight_decay;
+  bool nesterov;
+};
+
+template <class T>
+struct AdamConstants {
+  T step_size, new_share1, beta2, new_share2, correction2, eps, weight_decay, shrink;
+};
+
+/// For float, double and int64_t.
+template <class T>
+struct Loops {
+  /// Element-wise over a block. Inputs' column strides are 0 or 1, except that `copy` takes any.
+  void (*zip)(Zip, int64_t rows, int64_t columns, Matrix<T> out, const Matrix<const T>* inputs);
+  /// One result for each row, or for each column.
+  void (*fold_rows)(Fold, int64_t rows, int64_t columns, Matrix<const T> x, T* out);
+  void (*fold_columns)(Fold, int64_t rows, int64_t columns, Matrix<const T> x, T* out);
+};
+
+/// For float and double.
+template <class T>
+struct FloatLoops {
+  using Map = void (*)(const void* formula, int64_t count, const T* x, T* value, T* slope);
+  /// In the order of `formulas::All`. `slope` may be null, and `value` may be `x`.
+  Map map[formulas::All::size];
+  void (*product)(const Product<T>&, T* scratch);
+  /// out = x · mask from draw `first` on; `also`, if any, is multiplied in place.
+  void (*dropout)(const DropoutMask&, int64_t first, int64_t count, const T* x, T* out, T* also);
+  /// `log_sums`, if any, gets each row's maximum and the log of its sum of exp(x - maximum).
+  void (*softmax)(bool logarithm, int64_t rows, int64_t width, const T* x, T* out, T* log_sums);
+  void (*softmax_backward)(bool logarithm, int64_t rows, int64_t width, const T* y, const T* g, T* dx);
+  /// `moments` holds each row's mean and inverse deviation. The bias may be null.
+  void (*norm)(const Norm<T>&, const T* bias, T* out, T* moments);
+  void (*norm_backward)(const Norm<T>&, const T* moments, const T* g, T* dx, T* dweight, T* dbias);
+  void (*attention)(const Head<T>&, Matrix<T> out, T* scratch, T* product_scratch);
+  void (*attention_backward)(const Head<T>&, Matrix<const T> g, Matrix<T> dq, Matrix<T> dk, Matrix<T> dv,
+                             T* scratch, T* product_scratch);
+  void (*sgd)(const SgdConstants<T>&, int64_t count, T* parameter, const T* g, T* velocity);
+  void (*adam)(const AdamConstants<T>&, int64_t count, T* parameter, const T* g, T* first, T* second);
+};
+
+struct Table : Loops<float>, Loops<double>, Loops<int64_t>, FloatLoops<float>, FloatLoops<double> {
+  void (*random_words)(const RandomKey&, int64_t group, uint32_t* out);
+};
+
+}  // namespace xtape::kernels

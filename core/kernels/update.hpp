@@ -1,0 +1,42 @@
+#pragma once
+
+#include "functions.hpp"
+
+// The optimizers' steps.
+namespace xtape::kernels::XTAPE_SET {
+namespace {
+
+template <class T>
+[[gnu::flatten]] void sgd(const SgdConstants<T>& constants, int64_t count, T* parameter, const T* g,
+                          T* velocity) {
+  [[maybe_unused]] const FlushDenormals flush;
+  const SgdConstants<T> c = constants;
+  each_vector<T>(count, [&](int64_t i, auto io) {
+    const auto weight = io.load(parameter + i);
+    auto direction = io.load(g + i) + weight * c.weight_decay;
+    if (velocity) {
+      const auto speed = io.load(velocity + i) * c.momentum + direction;
+      io.store(velocity + i, speed);
+      direction = c.nesterov ? direction + speed * c.momentum : speed;
+    }
+    io.store(parameter + i, weight - direction * c.lr);
+  });
+}
+
+template <class T>
+[[gnu::flatten]] void adam(const AdamConstants<T>& constants, int64_t count, T* parameter, const T* g,
+                           T* first, T* second) {
+  [[maybe_unused]] const FlushDenormals flush;
+  const AdamConstants<T> c = constants;
+  each_vector<T, 2>(count, [&](int64_t i, auto io) {
+    const auto weight = io.load(parameter + i), gradient = io.load(g + i) + weight * c.weight_decay;
+    const auto earlier = io.load(first + i), mean = earlier + (gradient - earlier) * c.new_share1;
+    const auto square = io.load(second + i) * c.beta2 + gradient * c.new_share2 * gradient;
+    io.store(first + i, mean);
+    io.store(second + i, square);
+    io.store(parameter + i, weight * c.shrink - mean * c.step_size / (sqrt(square) * c.correction2 + c.eps));
+  });
+}
+
+}  // namespace
+}  // namespace xtape::kernels::XTAPE_SET

@@ -1,0 +1,112 @@
+#pragma once
+
+#include "simd.hpp"
+
+// Arithmetic and copies over blocks. The loops are plain enough for the compiler to vectorise.
+namespace xtape::kernels::XTAPE_SET {
+namespace {
+
+/// These two let a NaN through from either side.
+template <class T>
+T maximum(T a, T b) {
+  return (a > b) | (a != a) ? a : b;  // NOLINT(misc-redundant-expression)
+}
+template <class T>
+T minimum(T a, T b) {
+  return (a < b) | (a != a) ? a : b;  // NOLINT(misc-redundant-expression)
+}
+
+/// Picks, input by input, a loop that either walks along the row or repeats its first element.
+template <int arity, int... steps, class T, class Function>
+void zip_with(int64_t rows, int64_t columns, Matrix<T> out, const Matrix<const T>* in, Function function) {
+  if constexpr (sizeof...(steps) < arity) {
+    if (in[sizeof...(steps)].column_stride == 0)
+      return zip_with<arity, steps..., 0>(rows, columns, out, in, function);
+    zip_with<arity, steps..., 1>(rows, columns, out, in, function);
+  } else {
+    [&]<int... input>(std::integer_sequence<int, input...>) {
+      for (int64_t i = 0; i < rows; ++i) {
+        const T* const from[] = {in[input].at(i)...};
+        const T first[] = {*from[input]...};
+        T* const to = out.at(i);
+        for (int64_t j = 0; j < columns; ++j) to[j] = function((steps ? from[input][j] : first[input])...);
+      }
+    }
+    (std::make_integer_sequence<int, arity>());
+  }
+}
+
+/// Copies into rows from a source whose columns are contiguous, four by four.
+template <class T>
+void copy_transposed(int64_t rows, int64_t columns, Matrix<T> out, Matrix<const T> x) {
+  typedef T Four __attribute__((vector_size(4 * sizeof(T)), aligned(alignof(T)),
+                                may_alias));  // NOLINT(modernize-use-using)
+  const int64_t whole_rows = rows / 4 * 4, whole_columns = columns / 4 * 4;
+  // A strip of 16 columns reads 16 streams and writes whole cache lines.
+  for (int64_t strip = 0; strip < whole_columns; strip += 16) {
+    for (int64_t i = 0; i < whole_rows; i += 4) {
+      for (int64_t j = strip; j < lesser(strip + 16, whole_columns); j += 4) {
+        const auto from = [&](int c) {
+          return reinterpret_cast<const Four*>(x.data + i + (j + c) * x.column_stride);
+        };
+        const auto to = [&](int r) {
+          return reinterpret_cast<Four*>(out.data + (i + r) * out.row_stride + j);
+        };
+        const Four a = *from(0), b = *from(1), c = *from(2), d = *from(3);
+        const Four ab01 = __builtin_shufflevector(a, b, 0, 4, 1, 5),
+                   ab23 = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+        const Four cd01 = __builtin_shufflevector(c, d, 0, 4, 1, 5),
+                   cd23 = __builtin_shufflevector(c, d, 2, 6, 3, 7);
+        *to(0) = __builtin_shufflevector(ab01, cd01, 0, 1, 4, 5);
+        *to(1) = __builtin_shufflevector(ab01, cd01, 2, 3, 6, 7);
+        *to(2) = __builtin_shufflevector(ab23, cd23, 0, 1, 4, 5);
+        *to(3) = __builtin_shufflevector(ab23, cd23, 2, 3, 6, 7);
+      }
+    }
+  }
+  for (int64_t j = whole_columns; j < columns; ++j) {
+    for (int64_t i = 0; i < whole_rows; ++i) out.at(i)[j] = *x.at(i, j);
+  }
+  for (int64_t i = whole_rows; i < rows; ++i) {
+    for (int64_t j = 0; j < columns; ++j) out.at(i)[j] = *x.at(i, j);
+  }
+}
+
+template <class T>
+[[gnu::noinline]] void copy(int64_t rows, int64_t columns, Matrix<T> out, Matrix<const T> x) {
+  if (x.column_stride <= 1) return zip_with<1>(rows, columns, out, &x, [](T a) { return a; });
+  if (x.row_stride == 1) return copy_transposed(rows, columns, out, x);
+  for (int64_t i = 0; i < rows; ++i) {
+    for (int64_t j = 0; j < columns; ++j) out.at(i)[j] = *x.at(i, j);
+  }
+}
+
+template <class T>
+void zip(Zip operation, int64_t rows, int64_t columns, Matrix<T> out, const Matrix<const T>* in) {
+  const auto binary = [&](auto function) { zip_with<2>(rows, columns, out, in, function); };
+  // clang-format off
+  switch (operation) {
+    case Zip::add: return binary([](T a, T b) { return a + b; });
+    case Zip::subtract: return binary([](T a, T b) { return a - b; });
+    case Zip::multiply: return binary([](T a, T b) { return a * b; });
+    case Zip::minimum: return binary([](T a, T b) { return minimum(a, b); });
+    case Zip::maximum: return binary([](T a, T b) { return maximum(a, b); });
+    case Zip::less: return binary([](T a, T b) { return a < b ? T(1) : T(0); });
+    case Zip::greater: return binary([](T a, T b) { return a > b ? T(1) : T(0); });
+    case Zip::equal: return binary([](T a, T b) { return a == b ? T(1) : T(0); });
+    case Zip::where: return zip_with<3>(rows, columns, out, in, [](T c, T a, T b) { return c != 0 ? a : b; });
+    case Zip::copy: return copy(rows, columns, out, in[0]);
+    default: break;
+  }
+  if constexpr (std::is_floating_point_v<T>) {
+    switch (operation) {
+      case Zip::divide: return binary([](T a, T b) { return a / b; });
+      case Zip::chain: return binary([](T g, T slope) { return (slope == 0 ? T(0) : g) * slope; });
+      default: return binary([](T a, T b) { return sizeof(T) == 4 ? __builtin_powf(a, b) : __builtin_pow(a, b); });
+    }
+  }
+  // clang-format on
+}
+
+}  // namespace
+}  // namespace xtape::kernels::XTAPE_SET

@@ -1,0 +1,217 @@
+#include <xtape/ops.hpp>
+#include <xtape/record.hpp>
+
+#include "internals.hpp"
+#include "loops/strided.hpp"
+#include "ops/primitives.hpp"
+
+namespace xtape {
+namespace {
+
+void add_to(Tensor& sum, Tensor term) {
+  if (!sum.defined()) {
+    sum = std::move(term);
+  } else if (!Tape::current() && Internals::is_sole_owner(sum)) {
+    zip_into(sum, kernels::Zip::add, {&sum, &term});
+  } else {
+    sum = sum + term;
+  }
+}
+
+/// Makes sure that a change to this gradient changes no other.
+Tensor unshared(Tensor gradient) {
+  return Internals::is_sole_owner(gradient) ? std::move(gradient) : gradient.clone();
+}
+
+}  // namespace
+
+/// One walk back along a tape.
+class detail::Pass final : public Gradients {
+ public:
+  /// With `recorded`, the rules' own operations go onto the tape too.
+  Pass(Tape& tape, bool recorded)
+      : tape_(tape), recording_(recorded ? &tape : nullptr), flows_(tape.slots_.size()) {}
+  ~Pass() { tape_.watching_reads_ = false; }
+
+  /// Asks for a slot's gradient. Only rules on the way to a wanted slot are run.
+  void want(int slot) {
+    if (slot != Tape::none) flows_[slot].wanted = flows_[slot].needed = true;
+  }
+  /// Undefined if the walk did not reach the slot.
+  Tensor result(int slot) const {
+    return slot != Tape::none && slot < std::ssize(flows_) ? flows_[slot].sum : Tensor();
+  }
+  Tensor take_result(int slot) { return std::move(flows_[slot].sum); }
+
+  void run(int start, Tensor seed) {
+    for (slot_ = 0; slot_ <= start; ++slot_) flows_[slot_].needed |= any_input_needed();
+    flows_[start].sum = std::move(seed);
+    for (slot_ = start; slot_ >= 0; --slot_) {
+      Flow& flow = flows_[slot_];
+      if (flow.sum.defined() && any_input_needed()) apply_rule(flow.sum);
+      if (!flow.wanted) flow.sum = {};
+      if (tape_.used_) tape_.slots_[slot_].entry.reset();
+    }
+  }
+
+  bool needs(size_t input) const override {
+    const int slot = slot_of(input);
+    return slot != Tape::none && flows_[slot].needed;
+  }
+
+  void give(size_t input, Tensor gradient) override {
+    if (!needs(input)) return;
+    const int slot = slot_of(input);
+    check(gradient, tape_.slots_[slot]);
+    if (gradient.shape() != tape_.slots_[slot].shape)
+      gradient = sum_to(gradient, Shape(tape_.slots_[slot].shape));
+    if (Tape::current() && (entry().saved_untracked || !tape_.escaped_.empty()))
+      forbid_differentiating(gradient);
+    add_to(flows_[slot].sum, std::move(gradient));
+  }
+
+  Tensor running_sum(size_t input) override {
+    if (Tape::current()) return {};
+    const Tape::Slot& slot = tape_.slots_[slot_of(input)];
+    Tensor& sum = flows_[slot_of(input)].sum;
+    return sum = sum.defined() ? unshared(std::move(sum)) : zeros(slot.shape, slot.dtype);
+  }
+
+ private:
+  struct Flow {
+    Tensor sum;
+    bool wanted = false;
+    bool needed = false;
+  };
+
+  const Entry& entry() const { return *tape_.slots_[slot_].entry; }
+  int slot_of(size_t input) const {
+    const Tape::Slot& slot = tape_.slots_[slot_];
+    return input < static_cast<size_t>(slot.input_count) ? tape_.inputs_[slot.first_input + input]
+                                                         : Tape::none;
+  }
+  bool any_input_needed() const {
+    for (int input = 0; input < tape_.slots_[slot_].input_count; ++input) {
+      if (needs(input)) return true;
+    }
+    return false;
+  }
+
+  void apply_rule(const Tensor& g) {
+    for (const Kept& kept : entry().kept) {
+      if (!kept.tensor.defined() || Internals::version(kept.tensor) == kept.version) continue;
+      fail(ErrorCode::state, entry().name,
+           "a tensor {} that the gradient needs was changed after the forward pass; "
+           "call backward before assign() or an optimizer's step(), or change a clone()",
+           kept.tensor.shape());
+    }
+    tape_.escaped_.clear();
+    tape_.watching_reads_ = Tape::current() != nullptr;
+    entry().backward(g, *this);
+  }
+
+  void check(const Tensor& gradient, const Tape::Slot& input) const {
+    const char* name = entry().name;
+    require(gradient.defined(), name, "its gradient rule returned an undefined tensor");
+    require(gradient.dtype() == input.dtype, name,
+            "its gradient rule returned {} for a {} input; convert it with to()", gradient.dtype(),
+            input.dtype);
+    require(
+        broadcasts_to(input.shape, gradient.shape()), name,
+        "its gradient rule returned the shape {} for an input {}; it must return that shape, or one that the "
+        "input broadcasts to",
+        gradient.shape(), input.shape);
+    if (tape_.options_.check_finite && !all_finite(gradient)) {
+      throw Error(ErrorCode::numeric, entry().place + ": made a NaN or an infinity in the backward pass");
+    }
+  }
+
+  /// The rule used numbers that the tape did not see. Its result is right, but its derivative would not be.
+  void forbid_differentiating(Tensor& gradient) {
+    const auto refuse = [name = entry().name](const Tensor&, Gradients&) {
+      fail(ErrorCode::state, name,
+           "its gradient cannot be differentiated again, because the rule uses values that the tape did not "
+           "record; write the rule with xtape's operations on the saved inputs and output, and save true "
+           "constants as constant(t)");
+    };
+    auto barrier = std::make_shared<RuleEntry<0, decltype(refuse)>>(refuse);
+    tape_.inputs_.insert(tape_.inputs_.end(), {tape_.find(flows_[slot_].sum), slot_});
+    tape_.add_result(gradient, std::move(barrier), 2);
+  }
+
+  Tape& tape_;
+  Recording recording_;
+  pool::Vector<Flow> flows_;
+  int slot_ = 0;
+};
+
+int Tape::recorded_slot(const char* operation, const Tensor& y) const {
+  if (used_) {
+    fail(ErrorCode::state, operation,
+         "this tape was used up by backward(); open a new Tape for each step, or use gradient(), which keeps "
+         "it");
+  }
+  if (y.state().tape != serial_) {
+    fail(ErrorCode::state, operation,
+         "this tape did not record the value; compute it while the Tape is alive, outside NoGrad, from "
+         "tensors "
+         "that have requires_grad(true)");
+  }
+  return y.state_->slot;
+}
+
+void Tape::backward(const Tensor& loss, const BackwardOptions& options) {
+  require(loss.size() == 1, "backward", "expected a scalar, got the shape {}; reduce it, or pass a seed",
+          loss.shape());
+  backward(loss, ones(loss.shape(), loss.dtype()), options);
+}
+
+void Tape::backward(const Tensor& y, const Tensor& seed, const BackwardOptions& options) {
+  const int start = recorded_slot("backward", y);
+  require_same_dtype("backward", y, seed);
+  require(seed.shape() == y.shape(), "backward", "the seed is {}, but the value is {}", seed.shape(),
+          y.shape());
+  used_ = true;
+  recording_.stop();
+
+  detail::Pass pass(*this, false);
+  if (options.only.some) {
+    for (const Tensor& leaf : *options.only.some) pass.want(find(leaf));
+  } else {
+    for (const auto& [identity, slot] : leaves_) pass.want(slot);
+  }
+  pass.run(start, seed);
+
+  // The leaves change only now, so that an error on the way leaves them as they were.
+  for (const auto& [identity, slot] : leaves_) {
+    Tensor gradient = pass.take_result(slot);
+    if (gradient.defined()) add_to(slots_[slot].leaf.state_->grad, unshared(std::move(gradient)));
+  }
+  slots_.clear();
+  leaves_.clear();
+}
+
+std::vector<Tensor> Tape::gradient(const Tensor& y, const std::vector<Tensor>& sources) {
+  detail::Pass pass(*this, options_.higher_order);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (!tracks(sources[i])) {
+      fail(ErrorCode::state, "gradient",
+           "source {} is a constant to this tape; call requires_grad(true) on it before it is used", i);
+    }
+    pass.want(find(sources[i]));
+  }
+  const int start = recorded_slot("gradient", y);
+  pass.run(start, ones(y.shape(), y.dtype()));
+
+  std::vector<Tensor> gradients;
+  for (const Tensor& source : sources) {
+    Tensor gradient = pass.result(find(source));
+    gradient = gradient.defined() ? gradient.clone() : zeros(source.shape(), source.dtype());
+    // A constant derivative is still this tape's value, and its own derivative is zero.
+    if (options_.higher_order && !tracks(gradient)) add_result(gradient, nullptr, 0);
+    gradients.push_back(std::move(gradient));
+  }
+  return gradients;
+}
+
+}  // namespace xtape

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <bitset>
+#include <utility>
+
+#include <xtape/check.hpp>
+#include <xtape/tensor.hpp>
+
+// What the engine's own sources share.
+namespace xtape {
+
+struct Internals {
+  /// The elements, with no check of the type, and without counting as a change or as a read by the user.
+  static void* address(const Tensor& x) { return x.address(); }
+  static Tensor allocate(const Shape& shape, DType dtype);
+  /// A new, untracked tensor on the same storage.
+  static Tensor view(const Tensor& x, const Shape& shape);
+  /// Rises with each change to the elements.
+  static uint64_t version(const Tensor& x);
+  /// Whether no other handle or view can see the elements.
+  static bool is_sole_owner(const Tensor& x);
+};
+
+/// Null for an undefined tensor.
+template <class T>
+T* raw(const Tensor& x) {
+  return x.defined() ? static_cast<T*>(Internals::address(x)) : nullptr;
+}
+
+/// The start of a row along the last axis; null for an undefined tensor.
+template <class T>
+T* row_at(const Tensor& x, int64_t row) {
+  return x.defined() ? raw<T>(x) + row * x.shape().back() : nullptr;
+}
+
+/// Calls `function(T())` for the dtype's C++ type.
+template <class Function>
+decltype(auto) with_type(DType dtype, Function function) {
+  if (dtype == DType::float32) return function(float());
+  if (dtype == DType::float64) return function(double());
+  return function(int64_t());
+}
+
+/// The same for a dtype known not to be int64.
+template <class Function>
+decltype(auto) with_float(DType dtype, Function function) {
+  return dtype == DType::float32 ? function(float()) : function(double());
+}
+
+inline void require_float(const char* operation, const Tensor& x) {
+  require(x.dtype() != DType::int64, operation,
+          "expected float32 or float64, got int64, which is for indices and labels; convert it with to()");
+}
+
+/// Passes an undefined `b`, such as an absent bias.
+inline void require_same_dtype(const char* operation, const Tensor& a, const Tensor& b) {
+  if (!b.defined()) return;
+  require(a.dtype() == b.dtype(), operation, "cannot mix {} with {}; convert one with to()", a.dtype(),
+          b.dtype());
+}
+
+/// `index` must be int64, with every element from 0 up to but excluding `count`.
+void require_indices(const char* operation, const Tensor& index, int64_t count, const char* noun);
+
+/// A rank-0 tensor. A fraction as int64 is an error.
+Tensor scalar(const char* operation, long double number, DType dtype);
+
+using AxisSet = std::bitset<Shape::max_rank>;
+/// An axis of `shape`, or of a shape `extra` axes longer, counted from the front.
+int resolve_axis(const char* operation, int64_t axis, const Shape& shape, int extra = 0);
+/// No axes means all.
+AxisSet resolve_axes(const char* operation, const Axes& axes, const Shape& shape);
+Shape broadcast_shape(const char* operation, const Shape& a, const Shape& b);
+bool broadcasts_to(const Shape& from, const Shape& to);
+
+/// The product of the extents from `first` up to but excluding `last`.
+inline int64_t extent_between(const Shape& shape, int first, int last) {
+  int64_t product = 1;
+  for (int axis = first; axis < last; ++axis) product *= shape[axis];
+  return product;
+}
+/// How many rows there are if the last axis is the row.
+inline int64_t rows_of(const Tensor& x) { return extent_between(x.shape(), 0, x.rank() - 1); }
+
+constexpr int64_t divide_up(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }
+
+}  // namespace xtape

@@ -1,0 +1,64 @@
+#include "fold.hpp"
+
+#include "dispatch.hpp"
+#include "parallel.hpp"
+
+namespace xtape {
+namespace {
+
+using kernels::Fold;
+
+/// What combines partial results.
+Fold second_stage(Fold kind) { return kind == Fold::sum_of_squares ? Fold::sum : kind; }
+
+}  // namespace
+
+template <class T>
+void fold(Fold kind, int64_t outer, int64_t count, int64_t inner, const T* x, T* out) {
+  if (count == 0 || inner == 0) return void(std::fill_n(out, outer * inner, 0));
+  // Long axes are cut into pieces that depend on the shape alone. That keeps rounding errors small, and the
+  // order of the additions the same on any number of threads.
+  const int64_t piece = inner == 1 ? 4096 : 256, pieces = divide_up(count, piece);
+  const double nanoseconds = 0.03 * sizeof(T) * outer * count * inner + 2.0 * outer * pieces;
+  if (inner == 1 && pieces == 1) {
+    return parallel_for(outer, nanoseconds, [&](int64_t begin, int64_t end) {
+      loops<T>().fold_rows(kind, end - begin, count, {x + begin * count, count}, out + begin);
+    });
+  }
+
+  const Tensor partial = pieces > 1 ? empty({outer, pieces, inner}, dtype_of<T>) : Tensor();
+  T* const results = pieces > 1 ? raw<T>(partial) : out;
+  constexpr int64_t strip = 1024;  // columns whose results stay in L1
+  const int64_t strips = divide_up(inner, strip);
+  parallel_each(outer * pieces * strips, nanoseconds, [&](int64_t task) {
+    const int64_t column = task % strips * strip, result = task / strips, first = result % pieces * piece;
+    const int64_t rows = std::min(piece, count - first);
+    const kernels::Matrix<const T> block{x + (result / pieces * count + first) * inner + column, inner};
+    if (inner == 1) return loops<T>().fold_rows(kind, 1, rows, block, results + result);
+    loops<T>().fold_columns(kind, rows, std::min(strip, inner - column), block,
+                            results + result * inner + column);
+  });
+  if (pieces > 1) fold(second_stage(kind), outer, pieces, inner, results, out);
+}
+
+template void fold(Fold, int64_t, int64_t, int64_t, const float*, float*);
+template void fold(Fold, int64_t, int64_t, int64_t, const double*, double*);
+
+Tensor fold(Fold kind, const Tensor& x, AxisSet axes) {
+  // Neighbouring axes are folded as one, and the runs of them from the front.
+  const Shape& shape = x.shape();
+  int first = 0;
+  while (first < x.rank() && !axes[first]) ++first;
+  Shape folded = shape;
+  int last = first;
+  for (; last < x.rank() && (axes[last] || shape[last] == 1); ++last) folded[last] = 1, axes[last] = false;
+
+  Tensor out = empty(folded, x.dtype());
+  with_type(x.dtype(), [&]<class T>(T) {
+    fold(kind, extent_between(shape, 0, first), extent_between(shape, first, last),
+         extent_between(shape, last, x.rank()), raw<const T>(x), raw<T>(out));
+  });
+  return axes.any() ? fold(second_stage(kind), out, axes) : out;
+}
+
+}  // namespace xtape

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace xtape {
+
+/// Handing work to another thread costs a microsecond or two, and its data starts in the wrong cache.
+constexpr double least_share_nanoseconds = 4000;
+
+/// How many threads would take part in work of about this length, here and now.
+int thread_shares(double nanoseconds);
+
+void run_shares(int64_t count, int shares, const std::function<void(int64_t, int64_t)>& body);
+
+/// Calls `body(begin, end)` on ranges that cover 0 to `count`, on as many threads as the estimated time for
+/// the whole is worth. The ranges depend on the thread count, so results must not depend on them.
+template <class Body>
+void parallel_for(int64_t count, double nanoseconds, Body body) {
+  const int shares = count < 2 || nanoseconds < 2 * least_share_nanoseconds ? 1 : thread_shares(nanoseconds);
+  if (shares > 1) return run_shares(count, shares, std::ref(body));
+  if (count > 0) body(int64_t{0}, count);
+}
+
+/// The same for `body(i)`.
+template <class Body>
+void parallel_each(int64_t count, double nanoseconds, Body body) {
+  parallel_for(count, nanoseconds, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) body(i);
+  });
+}
+
+/// Calls `body(first, count)` on runs of elements. Runs start at multiples of 256, so an element meets the
+/// same vector code, and the same neighbours, however many threads there are.
+template <class Body>
+void parallel_runs(int64_t count, double nanoseconds_each, Body body) {
+  constexpr int64_t unit = 256;
+  parallel_for(
+      (count + unit - 1) / unit, nanoseconds_each * static_cast<double>(count),
+      [&](int64_t begin, int64_t end) { body(begin * unit, std::min(end * unit, count) - begin * unit); });
+}
+
+}  // namespace xtape

@@ -1,0 +1,39 @@
+#include "product.hpp"
+
+#include "dispatch.hpp"
+#include "internals.hpp"
+#include "parallel.hpp"
+
+namespace xtape {
+
+void* product_scratch() {
+  struct alignas(64) Scratch {
+    std::byte bytes[kernels::product_scratch_bytes];
+  };
+  static thread_local const std::unique_ptr<Scratch> scratch(
+      new Scratch);  // NOLINT(modernize-make-unique): no zeroing
+  return scratch.get();
+}
+
+template <class T>
+void multiply(const kernels::Product<T>& p) {
+  if (p.m == 0 || p.n == 0 || multiply_with_blas(p)) return;
+  // Each element's sum runs in the same order wherever c is cut, as long as no part is thin. Cutting the
+  // longer side repeats the least packing.
+  const bool by_rows = p.m >= p.n;
+  const int64_t length = by_rows ? p.m : p.n, unit = by_rows ? 6 : 16;
+  static_assert(kernels::thin_product < 6);
+  const int64_t units = std::max<int64_t>(length / unit, 1);
+  // However few the rows or columns, the other operand has to be read.
+  const double nanoseconds =
+      product_nanoseconds<T>(1.0 * length * p.k * std::max<int64_t>(std::min(p.m, p.n), 4));
+  parallel_for(units, nanoseconds, [&](int64_t begin, int64_t end) {
+    const int64_t first = begin * unit, last = end == units ? length : end * unit;
+    float_loops<T>().product(part_of(p, by_rows, first, last - first), static_cast<T*>(product_scratch()));
+  });
+}
+
+template void multiply(const kernels::Product<float>&);
+template void multiply(const kernels::Product<double>&);
+
+}  // namespace xtape

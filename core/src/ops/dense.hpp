@@ -1,0 +1,95 @@
+#pragma once
+
+#include <bit>
+
+#include "loops/fold.hpp"
+#include "loops/parallel.hpp"
+#include "loops/product.hpp"
+#include "primitives.hpp"
+
+// What `linear` and the feed-forward block share: an affine map, run on blocks of rows.
+namespace xtape {
+
+/// Cuts rows into blocks that one thread takes from start to finish, while they are in its cache. Each
+/// block adds up its own parameter gradients, so the cut depends on the shapes alone.
+class RowBlocks {
+ public:
+  /// `weights` is the size of the largest matrix that a row meets.
+  RowBlocks(int64_t rows, int64_t weights)
+      : rows_(rows), nanoseconds_(product_nanoseconds<float>(2.0 * rows * weights)) {
+    // Every block packs the weights and sums a gradient for them, which takes enough rows to pay off.
+    // Weights too large for the cache are better divided among the threads by the products themselves.
+    const int64_t least_rows = weights <= 8192 ? 32 : 128, cached_rows = 256, cached_weights = 128 * 1024;
+    if (weights <= cached_weights && rows >= 2 * least_rows && nanoseconds_ >= 2 * least_share_nanoseconds) {
+      count_ = std::max<uint64_t>(std::bit_floor<uint64_t>(rows / cached_rows), 2);
+    }
+  }
+  int64_t count() const { return count_; }
+
+  /// Calls `body(block, first_row, rows)` for each.
+  template <class Body>
+  void each(Body body) const {
+    parallel_each(count_, nanoseconds_, [&](int64_t block) {
+      const int64_t first = rows_ * block / count_;
+      body(block, first, rows_ * (block + 1) / count_ - first);
+    });
+  }
+
+ private:
+  int64_t rows_;
+  double nanoseconds_;
+  int64_t count_ = 1;
+};
+
+/// y = x · W + bias, where the weight is stored as W or, if `output_first`, as Wᵀ.
+struct Dense {
+  const Tensor& weight;
+  const Tensor& bias;
+  bool output_first;
+
+  int64_t in() const { return weight.shape()[output_first ? 1 : 0]; }
+  int64_t out() const { return weight.shape()[output_first ? 0 : 1]; }
+  /// Checks the parameters against an input of x's dtype and the given shape.
+  void check(const char* name, const Tensor& x, const Shape& shape) const;
+  /// The same map in primitives.
+  Tensor definition(const char* name, const Tensor& x) const;
+
+  template <class T>
+  kernels::Matrix<const T> matrix() const {
+    const kernels::Matrix<const T> stored{raw<T>(weight), weight.shape()[1]};
+    return output_first ? stored.transposed() : stored;
+  }
+  template <class T>
+  void forward(int64_t rows, const T* x, T* y) const {
+    multiply<T>({rows, out(), in(), {x, in()}, matrix<T>(), {y, out()}, raw<T>(bias)});
+  }
+};
+
+/// The backward pass of a Dense whose weight is input number `position`, and whose bias is the next.
+class DenseBackward {
+ public:
+  DenseBackward(const Dense& dense, const RowBlocks& blocks, Gradients& gradients, size_t position);
+
+  /// `dx` may be null.
+  template <class T>
+  void run(int64_t block, int64_t rows, const T* x, const T* g, T* dx) const {
+    const int64_t in = dense_.in(), out = dense_.out();
+    const kernels::Matrix<const T> inputs{x, in}, incoming{g, out};
+    if (dx) multiply<T>({rows, in, out, incoming, dense_.matrix<T>().transposed(), {dx, in}});
+    if (bias_parts_.defined()) fold(kernels::Fold::sum, 1, rows, out, g, raw<T>(bias_parts_) + block * out);
+    if (!weight_parts_.defined()) return;
+    T* const part = raw<T>(weight_parts_) + block * in * out;
+    if (dense_.output_first) return multiply<T>({out, in, rows, incoming.transposed(), inputs, {part, in}});
+    multiply<T>({in, out, rows, inputs.transposed(), incoming, {part, out}});
+  }
+  /// Hands the blocks' parts to the tape, which sums them.
+  void finish();
+
+ private:
+  const Dense& dense_;
+  Gradients& gradients_;
+  size_t position_;
+  Tensor weight_parts_, bias_parts_;
+};
+
+}  // namespace xtape

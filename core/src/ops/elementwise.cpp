@@ -1,0 +1,50 @@
+#include <xtape/extend.hpp>
+
+#include "loops/parallel.hpp"
+#include "primitives.hpp"
+
+namespace xtape {
+namespace {
+
+/// A formula's temporaries, at this many elements each, stay in cache.
+constexpr int64_t piece_elements = 4096;
+
+Tensor apply_formula(const std::function<Tensor(const Tensor&)>& formula, const Tensor& x) {
+  Tensor y = formula(x);
+  require(y.shape() == x.shape() && y.dtype() == x.dtype(), "elementwise",
+          "the formula turned {} {} into {} {}", x.dtype(), x.shape(), y.dtype(), y.shape());
+  return y;
+}
+
+/// Whether the formula uses a tensor that needs a gradient, beside its argument.
+bool has_parameters(const std::function<Tensor(const Tensor&)>& formula, DType dtype) {
+  return Tape::current() && recording(formula(empty({0}, dtype)));
+}
+
+}  // namespace
+
+Tensor elementwise(const Tensor& x, const std::function<Tensor(const Tensor&)>& formula) {
+  require_float("elementwise", x);
+  if (x.size() <= 4 * piece_elements || prefer_definition() || has_parameters(formula, x.dtype())) {
+    return apply_formula(formula, x);
+  }
+  Tensor out = empty(x.shape(), x.dtype());
+  const Tensor slopes = recording(x) ? empty(x.shape(), x.dtype()) : Tensor();
+  parallel_each(divide_up(x.size(), piece_elements), x.size(), [&](int64_t index) {
+    const auto piece = [&, first = index * piece_elements](const Tensor& whole) {
+      return Tensor::adopt(raw<std::byte>(whole) + first * size_of(x.dtype()),
+                           {std::min(piece_elements, x.size() - first)}, x.dtype(), nullptr);
+    };
+    // Each result depends on its own element alone, so the gradient of their sum is their slopes.
+    Tape tape;
+    const Tensor v = piece(x).requires_grad(slopes.defined()), y = apply_formula(formula, v);
+    piece(out).assign(y);
+    if (!slopes.defined()) return;
+    piece(slopes).assign(tape.tracks(y) ? tape.gradient(y.is(v) ? y.clone() : y, {v})[0]
+                                        : zeros({}, x.dtype()));
+  });
+  record("elementwise", out, saved(slopes), wrt(x, chain));
+  return out;
+}
+
+}  // namespace xtape

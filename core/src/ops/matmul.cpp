@@ -1,0 +1,71 @@
+#include "loops/parallel.hpp"
+#include "loops/product.hpp"
+#include "loops/strided.hpp"
+#include "primitives.hpp"
+
+namespace xtape {
+namespace {
+
+/// The matrix at one position among the broadcast leading axes of `shape`.
+template <class T>
+kernels::Matrix<const T> matrix_at(const Tensor& x, bool transposed, const Shape& shape, int64_t position) {
+  int64_t offset = 0, stride = x.shape()[-2] * x.shape()[-1];
+  for (int axis = -3; axis >= -x.rank(); --axis) {
+    if (x.shape()[axis] > 1) offset += position % shape[axis] * stride;
+    position /= shape[axis];
+    stride *= x.shape()[axis];
+  }
+  const kernels::Matrix<const T> stored{raw<T>(x) + offset, x.shape()[-1]};
+  return transposed ? stored.transposed() : stored;
+}
+
+Shape leading_axes(const Tensor& x) { return {x.shape().begin(), x.shape().end() - 2}; }
+
+}  // namespace
+
+Tensor product(const char* name, const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b) {
+  const int64_t m = a.shape()[transpose_a ? -1 : -2], k = a.shape()[transpose_a ? -2 : -1],
+                n = b.shape()[transpose_b ? -2 : -1];
+  if (a.rank() > 2 && b.rank() == 2 && !transpose_a) {
+    // One tall product is faster than many, and b's gradient then needs no sum over the batch.
+    return reshape(product(name, flatten(a, 0, -2), false, b, transpose_b), a.shape().with(-1, n));
+  }
+  Shape shape = broadcast_shape(name, leading_axes(a), leading_axes(b));
+  const int64_t count = shape.elements();
+  shape.push_back(m);
+  shape.push_back(n);
+  Tensor out = empty(shape, a.dtype());
+  with_float(a.dtype(), [&]<class T>(T) {
+    parallel_each(count, count * (50 + product_nanoseconds<T>(1.0 * m * n * k)), [&](int64_t i) {
+      multiply<T>({m,
+                   n,
+                   k,
+                   matrix_at<T>(a, transpose_a, shape, i),
+                   matrix_at<T>(b, transpose_b, shape, i),
+                   {raw<T>(out) + i * m * n, n}});
+    });
+  });
+  record(name, out, saved(a, b),
+         wrt(a,
+             [=](auto& g, auto&, auto& b) {
+               return transpose_a ? product(name, b, transpose_b, g, true)
+                                  : product(name, g, false, b, !transpose_b);
+             }),
+         wrt(b, [=](auto& g, auto& a, auto&) {
+           return transpose_b ? product(name, g, true, a, transpose_a)
+                              : product(name, a, !transpose_a, g, false);
+         }));
+  return out;
+}
+
+Tensor matmul(const Tensor& a, const Tensor& b) {
+  require_float("matmul", a);
+  require_same_dtype("matmul", a, b);
+  require(a.rank() > 0 && b.rank() > 0 && a.shape()[-1] == b.shape()[b.rank() == 1 ? -1 : -2], "matmul",
+          "cannot multiply {} by {}: the inner extents must be equal", a.shape(), b.shape());
+  if (b.rank() == 1) return squeeze(matmul(a, unsqueeze(b, 1)), -1);
+  if (a.rank() == 1) return squeeze(matmul(unsqueeze(a, 0), b), -2);
+  return product("matmul", a, false, b, false);
+}
+
+}  // namespace xtape

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <xtape/nn.hpp>
+#include <xtape/ops.hpp>
+#include <xtape/record.hpp>
+
+#include "internals.hpp"
+#include "kernels/table.hpp"
+
+// Differentiable operations that the public ones are built from.
+namespace xtape {
+
+/// g · slope, but zero wherever the slope is, even if g is infinite.
+Tensor chain(const Tensor& g, const Tensor& slope);
+/// Undoes a broadcast by summing.
+Tensor sum_to(const Tensor& x, const Shape& shape);
+/// scale · Σ x², in one pass.
+Tensor sum_of_squares(const char* name, const Tensor& x, const Axes& axes, bool keepdims, double scale);
+/// Matrices [..., m, k] times [..., k, n], either of which may be stored transposed.
+Tensor product(const char* name, const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b);
+
+/// Along the last axis, unrecorded. `log_sums`, if defined, gets each row's maximum and its log-sum above
+/// that.
+Tensor softmax_rows(bool logarithm, const Tensor& x, const Tensor& log_sums);
+
+/// Takes a new key from this thread's generator, unless p is 0.
+kernels::DropoutMask draw_mask(const char* operation, double p);
+Tensor apply_mask(const Tensor& x, const kernels::DropoutMask& mask);
+
+/// Calls `function(formula)` with the activation's formula.
+template <class Function, class... Formulas>
+auto with_activation(Activation activation, Function function, formulas::List<Formulas...>) {
+  using Result = decltype(function(formulas::Relu()));
+  constexpr Result (*calls[])(Function&) = {[](Function& f) { return f(Formulas()); }...};
+  const auto position = static_cast<size_t>(activation);
+  require(position < std::size(calls), "activation", "there is no activation number {}", position);
+  return calls[position](function);
+}
+
+template <class Function>
+auto with_activation(Activation activation, Function function) {
+  return with_activation(activation, function, formulas::Activations());
+}
+
+}  // namespace xtape

@@ -1,0 +1,146 @@
+#include <cmath>
+
+#include "loops/fold.hpp"
+#include "loops/parallel.hpp"
+#include "loops/strided.hpp"
+#include "primitives.hpp"
+
+namespace xtape {
+namespace {
+
+using kernels::Fold;
+
+/// The axes of one reduction, and the shapes that follow from them.
+struct Reduction {
+  Reduction(const char* name, const Tensor& x, const Axes& given, bool keepdims)
+      : name(name), axes(resolve_axes(name, given, x.shape())), kept(x.shape()) {
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      if (axes[axis]) count *= std::exchange(kept[axis], 1);
+      if (!axes[axis] || keepdims) result.push_back(kept[axis]);
+    }
+  }
+  Tensor run(Fold kind, const Tensor& x) const { return Internals::view(fold(kind, x, axes), result); }
+  void require_elements(const Tensor& x) const {
+    require(count > 0, name, "the shape {} has no elements along those axes", x.shape());
+  }
+
+  const char* name;
+  AxisSet axes;
+  Shape kept;  // with extent 1 on the reduced axes
+  Shape result;
+  int64_t count = 1;
+};
+
+Tensor summed(const Reduction& r, const Tensor& x) {
+  Tensor out = r.run(Fold::sum, x);
+  record(r.name, out, saved(), wrt(x, [kept = r.kept, shape = x.shape()](auto& g) {
+           return broadcast_to(reshape(g, kept), shape);
+         }));
+  return out;
+}
+
+/// Ties share the gradient equally.
+Tensor extreme_along(const Reduction& r, Fold kind, const Tensor& x) {
+  r.require_elements(x);
+  Tensor out = r.run(kind, x);
+  record(r.name, out, saved(x, out), wrt(x, [kept = r.kept](auto& g, auto& x, auto& out) {
+           const Tensor winners = equal(x, reshape(out, kept));
+           return chain(reshape(g, kept) / sum_to(winners, kept), winners);
+         }));
+  return out;
+}
+
+}  // namespace
+
+Tensor sum(const Tensor& x, const Axes& axes, bool keepdims) { return summed({"sum", x, axes, keepdims}, x); }
+
+Tensor mean(const Tensor& x, const Axes& axes, bool keepdims) {
+  require_float("mean", x);
+  const Reduction r("mean", x, axes, keepdims);
+  return summed(r, x) / r.count;
+}
+
+Tensor amax(const Tensor& x, const Axes& axes, bool keepdims) {
+  return extreme_along({"amax", x, axes, keepdims}, Fold::maximum, x);
+}
+Tensor amin(const Tensor& x, const Axes& axes, bool keepdims) {
+  return extreme_along({"amin", x, axes, keepdims}, Fold::minimum, x);
+}
+
+Tensor sum_to(const Tensor& x, const Shape& shape) {
+  Axes axes;
+  for (int axis = -x.rank(); axis < 0; ++axis) {
+    if (axis < -shape.size() || shape[axis] != x.shape()[axis]) axes.push_back(axis);
+  }
+  return axes.empty() ? x : reshape(sum(x, axes, true), shape);
+}
+
+Tensor sum_of_squares(const char* name, const Tensor& x, const Axes& axes, bool keepdims, double scale) {
+  const Reduction r(name, x, axes, keepdims);
+  Tensor out = r.run(Fold::sum_of_squares, x);
+  const Tensor factor = scalar(name, scale, x.dtype());
+  zip_into(out, kernels::Zip::multiply, {&out, &factor});
+  record(name, out, saved(x),
+         wrt(x, [kept = r.kept, scale](auto& g, auto& x) { return x * reshape(g * (2 * scale), kept); }));
+  return out;
+}
+
+Tensor var(const Tensor& x, const Axes& axes, bool keepdims, double correction) {
+  require_float("var", x);
+  const double degrees =
+      std::max(static_cast<double>(Reduction("var", x, axes, true).count) - correction, 0.0);
+  return sum_of_squares("var", x - mean(x, axes, true), axes, keepdims, 1 / degrees);
+}
+
+Tensor logsumexp(const Tensor& x, const Axes& axes, bool keepdims) {
+  require_float("logsumexp", x);
+  const Reduction r("logsumexp", x, axes, keepdims);
+  const Tensor top = fold(Fold::maximum, x, r.axes), shift = where(less(abs(top), HUGE_VAL), top, 0);
+  return reshape(log(sum(exp(x - shift), axes, true)) + shift, r.result);
+}
+
+Tensor argmax(const Tensor& x, const Axes& axes, bool keepdims) {
+  const Reduction r("argmax", x, axes, keepdims);
+  r.require_elements(x);
+  Axes order;  // the reduced axes last
+  for (bool reduced : {false, true}) {
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      if (r.axes[axis] == reduced) order.push_back(axis);
+    }
+  }
+  const NoGrad paused;
+  const Tensor rows = std::is_sorted(order.begin(), order.end()) ? x : permute(x, order),
+               top = r.run(Fold::maximum, x);
+  Tensor out = empty(r.result, DType::int64);
+  with_type(x.dtype(), [&]<class T>(T) {
+    parallel_each(out.size(), 0.3 * x.size(), [&](int64_t i) {
+      const T *row = raw<T>(rows) + i * r.count, best = raw<T>(top)[i];
+      const T* found = std::isnan(best) ? std::find_if(row, row + r.count, [](T v) { return std::isnan(v); })
+                                        : std::find(row, row + r.count, best);
+      raw<int64_t>(out)[i] = found - row;
+    });
+  });
+  return out;
+}
+
+double l2_norm(const Tensor& x) {
+  require_float("l2_norm", x);
+  const NoGrad paused;
+  const auto plain_norm = [](const Tensor& y) {
+    return std::sqrt(sum_of_squares("l2_norm", y, {}, false, 1).item());
+  };
+  const double norm = plain_norm(x);
+  if (x.size() == 0 || (norm > 1e-12 && norm < HUGE_VAL)) return norm;
+  // The squares overflowed, or may have underflowed.
+  const double top = amax(abs(x)).item();
+  return top > 0 && top < HUGE_VAL ? top * plain_norm(x / top) : top;
+}
+
+bool all_finite(const Tensor& x) {
+  if (x.dtype() == DType::int64) return true;
+  const NoGrad paused;
+  // A finite sum settles it in one pass; x · 0 tells an overflowing sum from an infinite element.
+  return std::isfinite(sum(x).item()) || sum(x * 0).item() == 0;
+}
+
+}  // namespace xtape

@@ -1,0 +1,156 @@
+#include <xtape/ops.hpp>
+#include <xtape/runtime.hpp>
+#include <xtape/tape.hpp>
+
+#include "internals.hpp"
+#include "loops/strided.hpp"
+
+namespace xtape {
+
+/// The elements' owner: a few bytes of its own, a block from the pool, or whatever was adopted.
+struct Tensor::Storage {
+  Storage() = default;
+  Storage(const Storage&) = delete;
+  ~Storage() {
+    if (block) pool::release(block, block_bytes);
+  }
+
+  alignas(8) std::byte few[8];
+  void* block = nullptr;
+  size_t block_bytes = 0;
+  std::shared_ptr<void> adopted;
+  uint64_t version = 0;
+};
+
+namespace {
+
+template <class T>
+std::shared_ptr<T> make_pooled() {
+  return std::allocate_shared<T>(pool::Allocator<T>());
+}
+
+}  // namespace
+
+Tensor Tensor::adopt(void* data, const Shape& shape, DType dtype, std::shared_ptr<void> owner) {
+  Tensor tensor;
+  State& state = *(tensor.state_ = make_pooled<State>());
+  state.storage = make_pooled<Storage>();
+  state.storage->adopted = std::move(owner);
+  state.address = data;
+  state.shape = shape;
+  state.size = shape.elements();
+  state.dtype = dtype;
+  return tensor;
+}
+
+Tensor Internals::allocate(const Shape& shape, DType dtype) {
+  Tensor tensor = Tensor::adopt(nullptr, shape, dtype, nullptr);
+  Tensor::State& state = *tensor.state_;
+  Tensor::Storage& storage = *state.storage;
+  state.address = storage.few;
+  if (state.size > 1) {
+    static const int64_t limit = memory_limit();
+    require(state.size <= limit / size_of(dtype), "memory",
+            "a {} tensor {} is over the memory limit of {} bytes", dtype, shape, limit);
+    storage.block_bytes = state.size * size_of(dtype);
+    state.address = storage.block = pool::allocate(storage.block_bytes);
+  }
+  return tensor;
+}
+
+Tensor Internals::view(const Tensor& x, const Shape& shape) {
+  const Tensor::State& source = x.state();
+  Tensor view;
+  Tensor::State& state = *(view.state_ = make_pooled<Tensor::State>());
+  state.storage = source.storage;
+  state.address = source.address;
+  state.shape = shape;
+  state.size = source.size;
+  state.dtype = source.dtype;
+  return view;
+}
+
+uint64_t Internals::version(const Tensor& x) { return x.state().storage->version; }
+
+bool Internals::is_sole_owner(const Tensor& x) {
+  return x.state_.use_count() == 1 && x.state_->storage.use_count() == 1 && !x.state_->storage->adopted;
+}
+
+Tensor Tensor::to_hold(size_t count, const Shape& shape, DType dtype) {
+  require(static_cast<int64_t>(count) == shape.elements(), "Tensor",
+          "the shape {} takes {} values, but {} came", shape, shape.elements(), count);
+  return empty(shape, dtype);
+}
+
+void Tensor::undefined() {
+  fail(ErrorCode::constraint, "Tensor",
+       "this tensor is undefined, as a grad() is until a backward pass reaches it");
+}
+
+const void* Tensor::read(DType expected) const {
+  require(dtype() == expected, "Tensor", "asked for {} elements of a {} tensor; convert it with to()",
+          expected, dtype());
+  if (Tape* tape = Tape::current()) tape->note_read(*this);
+  return address();
+}
+
+void* Tensor::write(DType expected) const {
+  read(expected);
+  ++state().storage->version;
+  return address();
+}
+
+std::span<const std::byte> Tensor::bytes() const {
+  return {static_cast<const std::byte*>(read(dtype())), static_cast<size_t>(size() * size_of(dtype()))};
+}
+
+std::span<std::byte> Tensor::mutable_bytes() const {
+  return {static_cast<std::byte*>(write(dtype())), bytes().size()};
+}
+
+double Tensor::item() const {
+  require(size() == 1, "item", "expected one element, got the shape {}", shape());
+  return with_type(dtype(), [&]<class T>(T) { return static_cast<double>(*data<T>()); });
+}
+
+void Tensor::assign(const Tensor& values) const {
+  require_same_dtype("assign", *this, values);
+  require(broadcasts_to(values.shape(), shape()), "assign", "cannot assign {} to {}", values.shape(),
+          shape());
+  write(dtype());
+  if (values.address() != address()) zip_into(*this, kernels::Zip::copy, {&values});
+}
+
+void Tensor::convert(DType dtype) const {
+  if (dtype == this->dtype()) return;
+  require(dtype != DType::int64 || !requires_grad(), "convert", "an int64 tensor cannot have a gradient");
+  const NoGrad paused;
+  const Tensor converted = to(dtype);
+  State& own = state();
+  own.grad = own.grad.defined() ? own.grad.to(dtype) : Tensor();
+  converted.state_->storage->version = own.storage->version + 1;
+  own.storage = converted.state_->storage;
+  own.address = converted.address();
+  own.dtype = dtype;
+}
+
+Tensor Tensor::requires_grad(bool required) const {
+  if (required) require_float("requires_grad", *this);
+  state().requires_grad = required;
+  return *this;
+}
+
+void Tensor::set_grad(Tensor gradient) const {
+  if (gradient.defined()) {
+    require_same_dtype("set_grad", *this, gradient);
+    require(gradient.shape() == shape(), "set_grad", "the gradient is {}, but the tensor is {}",
+            gradient.shape(), shape());
+    // As a view, a gradient cannot hold on to its own tensor.
+    if (gradient.state_.use_count() > 1) gradient = detach(gradient);
+  }
+  state().grad = std::move(gradient);
+}
+
+Tensor detach(const Tensor& x) { return Internals::view(x, x.shape()); }
+
+}  // namespace xtape
