@@ -55,19 +55,36 @@ size_t usual_width(const std::vector<Row>& rows) {
   return usual;
 }
 
-/// Picks the row with the most wanted names and, among those, the most words: a title may hold a name too.
-void find_named_row(Sample& sample, const TableHints& hints) {
-  const size_t width = usual_width(sample.rows);
-  std::set<std::string> wanted;
+/// A title or a comment: a row with no numbers to lose, that does not fill the table's width.
+bool is_title(const Row& row, size_t width) {
+  const size_t filled = count_cells(row, [](const std::string& cell) { return !cell.empty(); });
+  const bool full = row.cells.size() == width && (2 * filled > width || row.cells[0].empty());
+  return !full && (row.cells[0].starts_with('#') || 2 * count_cells(row, is_value) <= filled);
+}
+
+/// The names that mark the header. A number among them may be a position, or a cell of any row below.
+std::set<std::string> telling_names(const TableHints& hints, size_t width, bool is_top_row) {
+  std::set<std::string> keys;
   for (const std::string& name : hints.required) {
-    if (position_named(name, width) == 0) wanted.insert(name_key(name));
+    const bool may_be_named_so = is_top_row && hints.layouts.empty() && position_named(name, width) == 0;
+    if (may_be_named_so || !read_cell(trim(name)).is_number()) keys.insert(name_key(name));
   }
+  return keys;
+}
+
+/// Moves on from the top row to that with the most names and then the most words: a title may hold a name
+/// too.
+void find_named_row(Sample& sample, const TableHints& hints, size_t width) {
+  const size_t top = sample.first;
+  const std::set<std::string> at_top = telling_names(hints, width, true),
+                              elsewhere = telling_names(hints, width, false);
   size_t most_words = 0;
-  for (size_t i = 0; i < sample.rows.size() && !wanted.empty(); ++i) {
+  for (size_t i = 0; i < sample.rows.size(); ++i) {
     const Row& row = sample.rows[i];
     std::set<std::string> found;
     for (const std::string& cell : row.cells) {
-      if (std::string key = name_key(cell); wanted.contains(key)) found.insert(std::move(key));
+      if (std::string key = name_key(cell); (i == top ? at_top : elsewhere).contains(key))
+        found.insert(std::move(key));
     }
     if (found.empty() || found.size() < sample.names_found) continue;
     const size_t words = row.cells.size() + 1 < width ? 0 : count_cells(row, is_word);
@@ -75,13 +92,6 @@ void find_named_row(Sample& sample, const TableHints& hints) {
       sample.first = i, sample.names_found = found.size(), most_words = words;
     }
   }
-}
-
-/// A title or a comment: a row with no numbers to lose, that does not fill the table's width.
-bool is_title(const Row& row, size_t width) {
-  const size_t filled = count_cells(row, [](const std::string& cell) { return !cell.empty(); });
-  const bool full = row.cells.size() == width && (2 * filled > width || row.cells[0].empty());
-  return !full && (row.cells[0].starts_with('#') || 2 * count_cells(row, is_value) <= filled);
 }
 
 /// For a row that holds no wanted name: whether it differs in kind from those below.
@@ -118,14 +128,10 @@ Sample take_sample(const std::string& head, const std::string& source, char sepa
   } catch (const Error&) {
     sample.error = std::current_exception();
   }
-  if (options.header != 0) find_named_row(sample, hints);
-  if (options.header > 0) {
-    sample.first = 0;
-  } else if (sample.names_found == 0) {
-    const size_t width = usual_width(sample.rows);
-    while (sample.first + 1 < sample.rows.size() && is_title(sample.rows[sample.first], width))
-      ++sample.first;
-  }
+  const size_t width = usual_width(sample.rows);
+  while (sample.first + 1 < sample.rows.size() && is_title(sample.rows[sample.first], width)) ++sample.first;
+  if (options.header != 0) find_named_row(sample, hints, width);
+  if (options.header > 0) sample.first = 0;
   return sample;
 }
 

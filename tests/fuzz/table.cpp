@@ -1,0 +1,28 @@
+#include <numeric>
+
+#include <xtape/examples.hpp>
+#include <xtape/ops.hpp>
+
+#include "fuzz.hpp"
+
+void fuzz(std::string_view input) {
+  using namespace xtape;
+  if (input.empty()) return;
+  const int choice = input.back();  // of options, so that a seed stays a table
+  const DataSource source{as_file(input.substr(0, input.size() - 1))};
+  DataOptions options{
+      .targets = {choice & 1 ? "2" : "y"}, .window = choice & 4 ? 2 : 0, .valid_fraction = 0.3};
+  if (choice & 16) options.table.header = 0;
+  if (choice & 32) options.table.decimal = ',';
+  if (choice & 64) options.classify = true;
+  const Prepared prepared = prepare(source, options);
+  Notes notes;
+  for (const Examples& examples :
+       {prepared.train, prepared.valid, read_examples(source, prepared.encoding, options, notes)}) {
+    std::vector<int64_t> rows(examples.rows);
+    std::iota(rows.begin(), rows.end(), 0);
+    const Examples::Batch batch = examples.gather(rows);
+    expect(batch.x.shape() == prepared.encoding.input.with(0, examples.rows) && all_finite(batch.x));
+    expect(examples.guess(rows).shape() == prepared.encoding.output.with(0, examples.rows));
+  }
+}

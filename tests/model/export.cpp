@@ -1,0 +1,114 @@
+// Exported headers, compiled and run.
+#include <cstdlib>
+#include <sstream>
+
+#include "samples.hpp"
+
+using namespace xtape;
+using namespace xtape::testing;
+
+namespace {
+
+/// A model whose weights and statistics are all unlike their initial values.
+Model shaken(const Encoding& encoding, const std::string& description, DType dtype = DType::float32) {
+  manual_seed(2);
+  Network network(description, {encoding.input, encoding.output, dtype});
+  State state = network.state();
+  for (auto& [name, tensor] : state) {
+    if (tensor.dtype() == dtype) tensor = tensor + 0.2 * rand(tensor.shape(), dtype) - 0.1;
+  }
+  network.load_state(state);
+  return {std::move(network), encoding};
+}
+
+constexpr const char* program = R"(
+#include "table.hpp"
+#include "classes.hpp"
+#include "series.hpp"
+#include "arrays.hpp"
+#include "ids.hpp"
+#include <cstdio>
+
+void show(double value) { std::printf("%.17g\n", value); }
+
+int main() {
+  table::Output price;
+  for (const table::Input& input : {table::Input{9.5, 3, " Steel", 19730}, table::Input{1e9, table::missing, "wood"}}) {
+    table::predict(input, price);
+    show(price.price);
+  }
+  my::classes::Input input;
+  input.column_class = 9.5, input.column = 3, input.column_2_x = 1200;
+  my::classes::Output frame;
+  my::classes::predict(input, frame);
+  for (double p : frame.probabilities) show(p);
+  show(frame.label == my::classes::classes[frame.index] && my::classes::classes[0] == "*/ \"\\?\?/\n\303\251");
+  series::Output level;
+  series::predict({{{3}, {4.5}}}, level);
+  show(level.level_1), show(level.level_2);
+  arrays::Output y;
+  arrays::predict({1, 2, 3, 4, 5, -60}, y);
+  for (double value : y) show(value);
+  ids::Output z;
+  ids::predict({4, 0}, z);
+  for (double value : z) show(value);
+})";
+
+}  // namespace
+
+TEST_CASE("an exported header compiles alone, never allocates and agrees with its model") {
+  const TempFolder folder;
+  std::vector<double> expected;
+  const auto add = [&](const Model& model, const std::string& file, const std::string& name,
+                       const Tensor& predictions) {
+    folder.write(file, model.export_header(name));
+    for (double value : values(predictions)) expected.push_back(value);
+  };
+
+  const std::string dated = lines_of("weight,gears,frame,sold,price", 30, [](int i) {
+    return fmt::format("{}.5,{},{},2024-01-{},{}", i % 9, i % 7 ? std::to_string(i % 4) : "",
+                       i % 2 ? "steel" : "alloy", i + 1, 900 + i);
+  });
+  const Model table =
+      shaken(prepared(dated).encoding,
+             "linear(37); batch_norm(); residual(layer_norm(), feed_forward(70), dropout()); rms_norm();"
+             "swiglu(5); feed_forward(4, activation='gelu_sigmoid', bias=False); gelu_tanh(); relu();"
+             "linear(6, bias=False); silu(); sigmoid(); tanh(); linear()");
+  add(table, "table.hpp", "table",
+      table.predict(table_of("weight,gears,frame,sold\n9.5,3,steel,2024-01-08\n1e9,,wood,\n")));
+
+  const std::string awkward = replaced(bicycles("class,цена\\,frame,2 x"), "steel", "\"*/ \"\"\\?\?/\né\"");
+  const Model classes = shaken(prepared(awkward, {.targets = {"frame"}}).encoding, "linear()");
+  add(classes, "classes.hpp", "my::classes", classes.predict(Tensor({9.5, 3.0, 1200.0}, {1, 3})));
+  expected.push_back(1);
+
+  const std::string levels = lines_of("level", 30, [](int i) { return std::to_string(i % 7); });
+  const Model series = shaken(prepared(levels, {.targets = {"level"}, .window = 2, .horizon = 2}).encoding,
+                              "linear(3); layer_norm(); flatten(); linear()");
+  add(series, "series.hpp", "series", series.predict(Tensor({3.0, 4.5}, {1, 2, 1})));
+
+  const Model arrays =
+      shaken(prepare({.tensors = {randn({20, 2, 3}) * 5, randn({20, 2, 2}) + 9}}, {}).encoding,
+             "feed_forward(8); linear()", DType::float64);
+  add(arrays, "arrays.hpp", "arrays", arrays.predict(Tensor({1.0, 2.0, 3.0, 4.0, 5.0, -60.0}, {1, 2, 3})));
+
+  const Model ids(Network("embedding(5, 3); linear(2)", {.input = {-1, 2}}));
+  add(ids, "ids.hpp", "ids", ids.predict(Tensor({4, 0}, {1, 2})));
+
+  folder.write("main.cpp", program);
+  const std::string commands = fmt::format(
+      "cd '{0}' && '{1}' -std=c++17 -Wall -Wextra -Wpedantic -Werror -fno-exceptions -c main.cpp && "
+      "! nm -uC main.o | grep -E 'operator new|alloc' && '{1}' main.o -o main && ./main > out",
+      folder.path().string(), XTAPE_COMPILER);
+  REQUIRE(std::system(commands.c_str()) == 0);
+  std::istringstream printed(xtape::read_file(folder / "out"));
+  const std::vector<double> actual(std::istream_iterator<double>(printed), {});
+  CHECK(near(Tensor(actual, {actual.size()}), expected, 1e-5));
+}
+
+TEST_CASE("export names what it cannot do") {
+  const Model model(Network("linear(4); residual(attention(2))", {.input = {-1, 3, 4}}));
+  CHECK_FAILS(model.export_header(), "E_CONSTRAINT", "n1.n0", "attention");
+  for (const char* name : {"", "2d", "class", "a::", "a b", "std"})
+    CHECK_FAILS(model.export_header(name), "--namespace");
+}
