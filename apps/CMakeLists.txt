@@ -6,10 +6,16 @@ find_package(CLI11 REQUIRED)
 
 xtape_library(cli xtape::xtape)
 xtape_compile_with(xtape_cli CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(xtape_cli PRIVATE ZLIB::ZLIB)
+target_compile_definitions(xtape_cli PRIVATE XTAPE_VERSION="${PROJECT_VERSION}")
+# CLI11 is slow to optimise and runs once.
+set_source_files_properties(src/flags.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp) # BOOTSTRAP
 add_executable(xtape_program main.cpp)
 target_link_libraries(xtape_program PRIVATE xtape::cli)
+if(TARGET xtape::mpi)
+  target_link_libraries(xtape_program PRIVATE xtape::mpi)
+  target_compile_definitions(xtape_program PRIVATE XTAPE_WITH_MPI)
+endif()
 set_target_properties(xtape_program PROPERTIES OUTPUT_NAME xtape RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS xtape_program)
-endif() # BOOTSTRAP

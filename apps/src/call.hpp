@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "bench.hpp"
+#include "options.hpp"
+
+namespace xtape::cli {
+
+/// A parsed command line. Only the options of its own command are filled in.
+struct Call {
+  std::string command;
+  RunOptions run;
+  SessionOptions session;
+  ModelOptions model;
+  GenerateOptions generate;
+  SummaryOptions summary;
+  BenchOptions bench;
+  std::string net_file;
+  int threads = 0;
+  bool mpi = false;
+};
+
+/// Throws UsageError. Gives nothing if the call was answered already, as --help is.
+std::optional<Call> parse_call(int argc, char** argv);
+
+/// Whether a flag on the command line sets aside one in a configuration file: itself, or its alternative.
+bool overrides(std::string_view typed, std::string_view configured);
+
+/// Throws UsageError for flags that do not go together.
+void check_call(const Call& call);
+
+}  // namespace xtape::cli

@@ -1,0 +1,47 @@
+#include "console.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+
+#include <xtape/check.hpp>
+
+namespace xtape::cli {
+
+void reserve_standard_streams() {
+  // open() gives the lowest free descriptor.
+  int descriptor = 0;
+  do descriptor = open("/dev/null", O_RDWR);
+  while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+  close(descriptor);
+}
+
+void print(std::string_view result) {
+  if (std::fwrite(result.data(), 1, result.size(), stdout) == result.size() && std::fflush(stdout) == 0)
+    return;
+  if (errno == EPIPE) throw StdoutClosed{};
+  fail(ErrorCode::io, "stdout", "{}", std::strerror(errno));
+}
+
+void write_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+std::string grouped(int64_t count) {
+  std::string digits = std::to_string(count);
+  for (auto at = std::ssize(digits) - 3; at > (count < 0 ? 1 : 0); at -= 3) digits.insert(at, ",");
+  return digits;
+}
+
+std::string rounded(double value) {
+  if (std::isnan(value)) return "undefined";
+  const bool whole = std::abs(value) >= 1e3 && std::abs(value) < 1e12;
+  return whole ? grouped(std::llround(value)) : fmt::format("{:.4g}", value);
+}
+
+std::string json_number(double value) { return std::isfinite(value) ? fmt::format("{}", value) : "null"; }
+
+}  // namespace xtape::cli

@@ -1,0 +1,32 @@
+// Results go to stdout, everything else to stderr.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace xtape::cli {
+
+/// Thrown when whoever read stdout has gone, as `head` does: the command then ends quietly.
+struct StdoutClosed {};
+
+/// Points any closed standard stream at /dev/null, so that no file opened later takes its place.
+void reserve_standard_streams();
+
+void print(std::string_view result);
+
+/// Writes to stderr. A failure is ignored: no run should be lost for want of a listener.
+void write_stderr(std::string_view text);
+
+inline void note(const std::string& line) { write_stderr(line + '\n'); }
+
+/// 1234567 as "1,234,567".
+std::string grouped(int64_t count);
+
+/// Four significant digits, and no exponent for everyday magnitudes.
+std::string rounded(double value);
+
+/// Every digit, or null for what JSON cannot hold.
+std::string json_number(double value);
+
+}  // namespace xtape::cli

@@ -1,0 +1,143 @@
+#include "evaluation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <xtape/check.hpp>
+#include <xtape/ops.hpp>
+
+#include "console.hpp"
+
+namespace xtape::cli {
+namespace {
+
+// One target's errors, and its own spread by Welford's method.
+struct TargetErrors {
+  double count = 0, mean = 0, spread = 0, squared = 0, absolute = 0;
+
+  void add(double truth, double predicted) {
+    const double from_mean = truth - mean;
+    mean += from_mean / ++count;
+    spread += from_mean * (truth - mean);
+    squared += (predicted - truth) * (predicted - truth);
+    absolute += std::abs(predicted - truth);
+  }
+};
+
+class Scorer {
+ public:
+  Scorer(const Encoding& encoding, const Loss& loss) : encoding_(encoding), loss_(loss) {}
+
+  void add(const Scored& batch) {
+    const double count = batch.count();
+    if (count == 0) return;
+    loss_total_ += loss_(batch.output, batch.target).item() * count;
+    count_ += count;
+    if (encoding_.classifies()) {
+      add_classes(batch.target, argmax(batch.output, -1));
+    } else {
+      add_numbers(encoding_.decode(batch.target), encoding_.decode(batch.output));
+    }
+  }
+
+  Evaluation finish(int64_t rows) {
+    result_.metrics = {rows, loss_total_ / count_, {{"accuracy", correct_ / count_}}};
+    if (encoding_.classifies()) return result_;
+    double squared = 0, absolute = 0, r2 = 0;
+    for (const TargetErrors& target : targets_) {
+      squared += target.squared;
+      absolute += target.absolute;
+      r2 += target.spread > 0 ? 1 - target.squared / target.spread : NAN;
+    }
+    result_.metrics.scores = {{"rmse", std::sqrt(squared / count_)},
+                              {"mae", absolute / count_},
+                              {"r2", r2 / static_cast<double>(targets_.size())}};
+    return result_;
+  }
+
+ private:
+  void add_classes(const Tensor& truths, const Tensor& predictions) {
+    const int64_t *truth = truths.data<int64_t>(), *predicted = predictions.data<int64_t>();
+    for (int64_t i = 0; i < truths.size(); ++i) {
+      if (truth[i] < 0) continue;
+      ++result_.confusion[{truth[i], predicted[i]}];
+      if (truth[i] == predicted[i]) ++correct_;
+    }
+  }
+
+  void add_numbers(const Tensor& truths, const Tensor& predictions) {
+    const double *truth = truths.data<double>(), *predicted = predictions.data<double>();
+    const int64_t width = encoding_.output.back();
+    targets_.resize(width);
+    for (int64_t row = 0; row < truths.size(); row += width) {
+      for (int64_t i = 0; i < width; ++i) targets_[i].add(truth[row + i], predicted[row + i]);
+      if (seen_++ % stride_ == 0) keep_pair(truth[row], predicted[row]);
+    }
+  }
+
+  void keep_pair(double truth, double predicted) {
+    constexpr size_t most_pairs = 1200;
+    auto& pairs = result_.pairs;
+    if (std::isfinite(truth) && std::isfinite(predicted)) pairs.emplace_back(truth, predicted);
+    if (pairs.size() < most_pairs) return;
+    for (size_t i = 0; i < most_pairs / 2; ++i) pairs[i] = pairs[2 * i];
+    pairs.resize(most_pairs / 2);
+    stride_ *= 2;
+  }
+
+  const Encoding& encoding_;
+  const Loss& loss_;
+  Evaluation result_;
+  double loss_total_ = 0, count_ = 0, correct_ = 0;
+  std::vector<TargetErrors> targets_;
+  int64_t seen_ = 0, stride_ = 1;
+};
+
+template <class Predict>
+Evaluation score_in_batches(const Judge& judge, const Examples& examples, const Predict& predict) {
+  constexpr double batch_bytes = 32e6;
+  const auto batch =
+      static_cast<int64_t>(std::clamp(batch_bytes / judge.network.plan().activation_bytes(1), 1.0, 1024.0));
+  Scorer scorer(judge.encoding, judge.loss);
+  for (int64_t start = 0; start < examples.rows; start += batch) {
+    std::vector<int64_t> rows(std::min(batch, examples.rows - start));
+    std::iota(rows.begin(), rows.end(), start);
+    const Examples::Batch gathered = examples.gather(rows);
+    scorer.add(Scored(predict(rows, gathered), {gathered.x, gathered.y, gathered.lengths}));
+  }
+  return scorer.finish(examples.rows);
+}
+
+}  // namespace
+
+Evaluation Judge::evaluate(const Examples& examples) const {
+  return score_in_batches(*this, examples, [&](Examples::Rows, const Examples::Batch& batch) {
+    return network(batch.x, {.lengths = batch.lengths});
+  });
+}
+
+std::string Judge::compare_with_guess(const std::string& heading, const Metrics& metrics,
+                                      const Examples& examples) const {
+  const auto guess = [&](Examples::Rows rows, const Examples::Batch&) { return examples.guess(rows); };
+  const std::string ours = fmt::format("{} ({} rows):", heading, grouped(metrics.rows));
+  const std::string theirs = fmt::format("Guessing {}:", examples.guess_name);
+  const size_t width = std::max(ours.size(), theirs.size());
+  return fmt::format("{:{}}  {}\n{:{}}  {}\n", ours, width, metrics.line(), theirs, width,
+                     score_in_batches(*this, examples, guess).metrics.line());
+}
+
+std::string Metrics::json() const {
+  std::string text = fmt::format(R"({{"rows": {}, "loss": {})", rows, json_number(loss));
+  for (const auto& [name, value] : scores) text += fmt::format(R"(, "{}": {})", name, json_number(value));
+  return text + '}';
+}
+
+std::string Metrics::line() const {
+  std::string text = "loss " + rounded(loss);
+  for (const auto& [name, value] : scores)  // adding 0 turns -0 into 0
+    text += fmt::format("  {} {}", name, rounded(name == "r2" ? std::round(value * 1e4) / 1e4 + 0.0 : value));
+  return text;
+}
+
+}  // namespace xtape::cli

@@ -1,0 +1,89 @@
+// The commands that read a model: eval, predict, export and summary.
+#include <xtape/check.hpp>
+#include <xtape/model.hpp>
+
+#include "commands.hpp"
+#include "console.hpp"
+#include "evaluation.hpp"
+#include "recipe.hpp"
+#include "run_folder.hpp"
+
+namespace xtape::cli {
+namespace {
+
+// By identity, not by name, so that links and other spellings of a path count too.
+void protect_inputs(const ModelOptions& options) {
+  const RunFiles run(options.model);
+  for (const std::filesystem::path& input :
+       std::initializer_list<std::filesystem::path>{options.model, options.files.data, options.files.lengths,
+                                                    run.model, run.checkpoint, run.metrics, run.report}) {
+    std::error_code absent;
+    if (is_regular_file(input) && equivalent(input, options.out, absent))
+      throw UsageError(fmt::format("writing {} would overwrite the input {}", options.out, input.string()));
+  }
+}
+
+Shape parse_shape(const std::string& flag, const Names& extents) {
+  Shape shape;
+  for (const std::string& text : extents) {
+    const bool is_batch = shape.empty() && (text == "B" || text == "b" || text == "-1");
+    const std::optional<int64_t> extent = whole_number(text);
+    if (!is_batch && extent < 1)
+      throw UsageError(
+          fmt::format("{} takes B and then positive whole numbers, such as B,16; got \"{}\"", flag, text));
+    shape.push_back(is_batch ? -1 : *extent);
+  }
+  return shape;
+}
+
+}  // namespace
+
+void eval(const ModelOptions& options) {
+  const Model model = Model::load(options.model);
+  const std::string loss = loss_name(read_model_info(options.model).extra["loss"], model.encoding());
+  Notes notes;
+  const Examples examples =
+      read_examples(options.files.source(), model.encoding(),
+                    {.table = options.table.options(), .dtype = model.network().dtype()}, notes);
+  for (const std::string& line : notes) note(line);
+  const Judge judge{model.encoding(), losses().at(loss), model.network()};
+  const Metrics metrics = judge.evaluate(examples).metrics;
+  print(options.json ? metrics.json() + '\n' : judge.compare_with_guess("The model", metrics, examples));
+}
+
+void predict(const ModelOptions& options) {
+  const TableOptions table = options.table.options();
+  const bool as_array = options.out.ends_with(".npy");
+  if (as_array && !options.keep.empty())
+    throw UsageError("--keep needs CSV output, but --out names a .npy file");
+  protect_inputs(options);
+  const Model model = Model::load(options.model);
+  Notes notes;
+  const auto write_csv = [&](const Sink& sink) {
+    model.write_csv(options.files.source(), table, options.keep, sink, &notes);
+  };
+  if (as_array) {
+    write_npy(options.out, model.predict_file(options.files.source(), table, &notes));
+  } else if (options.out.empty()) {
+    write_csv(print);
+  } else {
+    write_file(options.out, write_csv);
+  }
+  for (const std::string& line : notes) note(line);
+}
+
+void export_model(const ModelOptions& options) {
+  protect_inputs(options);
+  write_file(options.out, Model::load(options.model).export_header(options.name_space));
+}
+
+void summary(const SummaryOptions& options) {
+  const NetworkPlan plan =
+      options.model.empty()
+          ? NetworkPlan(options.net, {parse_shape("--input", options.input),
+                                      parse_shape("--output", options.output), dtype_named(options.dtype)})
+          : read_model_info(options.model).plan;
+  print(plan.summary() + '\n');
+}
+
+}  // namespace xtape::cli

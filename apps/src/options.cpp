@@ -1,0 +1,57 @@
+#include "options.hpp"
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include <xtape/check.hpp>
+
+namespace xtape::cli {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataFiles, data, labels, lengths)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableFlags, separator, decimal, header, date_format, encoding)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOptions, task, files, valid, table, targets, ignore, numeric,
+                                   categorical, window, horizon, context, valid_fraction, seed, net, init,
+                                   dtype, loss, optimizer, lr, weight_decay, clip, batch, epochs, steps,
+                                   warmup, measure_every, patience)
+
+std::string to_json_text(const RunOptions& options) try {
+  return nlohmann::json(options).dump();
+} catch (const nlohmann::json::type_error&) {
+  throw UsageError("a run's paths and flags are stored with it, so they must be UTF-8");
+}
+
+RunOptions run_options_from(const std::string& json_text) try {
+  return nlohmann::json::parse(json_text).get<RunOptions>();
+} catch (const nlohmann::json::exception&) {
+  fail(ErrorCode::data, "resume", "the checkpoint does not hold the options of an `xtape train` run");
+}
+
+std::optional<int64_t> whole_number(std::string_view text) {
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+DType dtype_named(const std::string& name) { return name == "float64" ? DType::float64 : DType::float32; }
+
+TableOptions TableFlags::options() const {
+  TableOptions options{.decimal = decimal[0], .date_format = date_format, .encoding = encoding};
+  if (separator == "tab" || separator == "\\t") {
+    options.separator = '\t';
+  } else if (separator == "space") {
+    options.separator = ' ';
+  } else if (separator.size() <= 1) {
+    options.separator = separator[0];
+  } else {
+    throw UsageError("--separator takes one ASCII character, tab or space; got " + separator);
+  }
+  if (header == "none") {
+    options.header = 0;
+  } else if (!header.empty()) {
+    options.header = whole_number(header);
+    if (options.header < 1) throw UsageError("--header takes a line number from 1, or none; got " + header);
+  }
+  return options;
+}
+
+}  // namespace xtape::cli

@@ -1,0 +1,86 @@
+// What each command is told.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <xtape/examples.hpp>
+
+namespace xtape::cli {
+
+/// A wrong call, which ends with status 2.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+using Names = std::vector<std::string>;
+
+struct DataFiles {
+  std::string data = {}, labels = {}, lengths = {};
+  DataSource source() const { return {.data = data, .labels = labels, .lengths = lengths}; }
+};
+
+/// As typed; empty for "work it out".
+struct TableFlags {
+  std::string separator = {}, decimal = {}, header = {}, date_format = {}, encoding = {};
+  TableOptions options() const;
+};
+
+/// All that decides a run's result. `complete_recipe` fills in what the user left unset.
+struct RunOptions {
+  static constexpr int unset = -1;
+
+  std::string task;
+  DataFiles files, valid;
+  TableFlags table;
+  Names targets, ignore, numeric, categorical;
+  int64_t window = 0, horizon = 1, context = 0;
+  double valid_fraction = 0.1;
+  int64_t seed = 0;
+
+  std::string net, init, dtype, loss;
+  std::string optimizer = "adamw";
+  double lr = unset, weight_decay = unset, clip = unset;
+  int64_t batch = unset, epochs = unset, steps = unset, warmup = unset, measure_every = unset,
+          patience = unset;
+};
+
+/// What may differ between a run and its resumption.
+struct SessionOptions {
+  std::string folder;
+  double checkpoint_seconds = 30;
+  bool json = false;
+};
+
+/// For eval, predict and export.
+struct ModelOptions {
+  std::string model;
+  DataFiles files;
+  TableFlags table;
+  Names keep;
+  std::string out;
+  std::string name_space = "model";
+  bool json = false;
+};
+
+struct GenerateOptions {
+  std::string model, prompt;
+  int64_t length = 500, top_k = 0, seed = 0;
+  double temperature = 0.8;
+};
+
+struct SummaryOptions {
+  std::string model, net, dtype;
+  Names input, output;
+};
+
+/// The whole number that `text` is, and nothing else.
+std::optional<int64_t> whole_number(std::string_view text);
+/// float32 unless named.
+DType dtype_named(const std::string& name);
+
+std::string to_json_text(const RunOptions& options);
+RunOptions run_options_from(const std::string& json_text);
+
+}  // namespace xtape::cli

@@ -1,0 +1,151 @@
+#include "recipe.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <xtape/check.hpp>
+#include <xtape/optimizers.hpp>
+#include <xtape/runtime.hpp>
+
+#include "console.hpp"
+
+namespace xtape::cli {
+namespace {
+
+int64_t ceil_div(int64_t a, int64_t b) { return a / b + (a % b > 0 ? 1 : 0); }
+
+int64_t values_per_row(const Shape& shape) { return shape.with(0, 1).elements(); }
+
+std::string perceptron(const Encoding& encoding) {
+  const bool wide = values_per_row(encoding.input) > 128;
+  // Many raw values, such as pixels, are redundant: hiding a few keeps the network from leaning on any.
+  const bool redundant = wide && encoding.kind != DataKind::table;
+  const int width = wide ? 128 : 64;
+  return fmt::format(
+      "{}{}linear({})\nrepeat(2, residual(layer_norm(), feed_forward({}, dropout=0.1)))\nlinear()",
+      encoding.input.size() > 2 ? "flatten()\n" : "", redundant ? "dropout(0.1)\n" : "", width, 2 * width);
+}
+
+std::string transformer(const Prepared& data) {
+  const Encoding& encoding = data.encoding;
+  const bool text = encoding.kind == DataKind::text;
+  const bool large = text && data.train.rows * encoding.input[1] >= 500'000;
+  const int width = large ? 128 : 64;
+  const std::string first = encoding.vocabulary > 0
+                                ? fmt::format("embedding({}, {})", encoding.vocabulary, width)
+                                : fmt::format("linear({})", width);
+  return fmt::format(
+      "{}\npos_embed({})\nrepeat({}, encoder_layer(4, {}, activation=\"gelu\", dropout={}, "
+      "norm_first=True{}))\n"
+      "layer_norm()\n{}linear()",
+      first, encoding.input[1], large ? 4 : 2, 4 * width, large ? 0.0 : 0.1, text ? ", causal=True" : "",
+      encoding.output.size() == 2 ? "pool_tokens()\n" : "");
+}
+
+bool attends(const NetworkPlan& plan) {
+  const auto tensors = plan.tensors();
+  return std::any_of(tensors.begin(), tensors.end(),
+                     [](const TensorPlan& t) { return t.name.ends_with("in_proj_weight"); });
+}
+
+int64_t default_batch(int64_t rows, const NetworkPlan& plan) {
+  if (attends(plan)) return std::clamp<int64_t>(1024 / plan.input()[1], 4, 32);  // about a thousand tokens
+  return rows < 2'000 ? 32 : rows < 8'000 ? 64 : rows < 200'000 ? 128 : 256;
+}
+
+// Sixty epochs, but enough steps for a small table to converge, and not so many that a large one drags.
+int64_t default_steps(int64_t epoch, const NetworkPlan& plan) {
+  if (attends(plan)) return 2'000;
+  return std::max(std::clamp<int64_t>(60 * epoch, 1'500, 10'000), 3 * epoch);
+}
+
+double default_lr(const RunOptions& options, const NetworkPlan& plan) {
+  const double base = options.optimizer == "sgd" ? 3e-2 : 3e-3;
+  const bool gentle = !options.init.empty() || plan.parameter_count() > 2'000'000;
+  return gentle ? base / 3 : base;
+}
+
+// Once an epoch. A run of few epochs is measured up to twenty times, as far as validation stays cheap.
+int64_t default_measure_every(const RunOptions& options, int64_t epoch, int64_t valid_rows) {
+  if (options.steps / 4 >= epoch) return epoch;
+  return std::min(ceil_div(options.steps, 4),
+                  std::max(ceil_div(options.steps, 20), 4 * valid_rows / options.batch));
+}
+
+template <class T, class U>
+void unless_set(T& option, U value) {
+  if (option == RunOptions::unset) option = value;
+}
+
+}  // namespace
+
+const std::map<std::string, Loss>& losses() {
+  static const std::map<std::string, Loss> all{
+      {"mse", mse_loss}, {"l1", l1_loss}, {"huber", huber_loss}, {"cross_entropy", cross_entropy}};
+  return all;
+}
+
+std::string loss_name(const std::string& name, const Encoding& encoding) {
+  if (name.empty()) return encoding.classifies() ? "cross_entropy" : "mse";
+  require(losses().contains(name) && (name == "cross_entropy") == encoding.classifies(), "loss",
+          "{} does not suit a model that predicts {}", name, encoding.classifies() ? "classes" : "numbers");
+  return name;
+}
+
+std::string default_network(const Prepared& data, bool padded) {
+  const Encoding& encoding = data.encoding;
+  const bool sequences = encoding.vocabulary > 0 || padded || encoding.output.size() > 2;
+  return sequences ? transformer(data) : perceptron(encoding);
+}
+
+void complete_recipe(RunOptions& options, const Prepared& data, const NetworkPlan& plan) {
+  unless_set(options.batch, default_batch(data.train.rows, plan));
+  options.batch = std::min(options.batch, data.train.rows);
+  const int64_t epoch = steps_per_epoch(data.train.rows, options.batch);
+  if (options.epochs > INT64_MAX / epoch)
+    throw UsageError("--epochs asks for more steps than can be counted");
+  unless_set(options.steps, options.epochs > 0 ? options.epochs * epoch : default_steps(epoch, plan));
+  unless_set(options.warmup, std::min<int64_t>(options.steps / 20, 200));
+  unless_set(options.lr, default_lr(options, plan));
+  unless_set(options.weight_decay, options.optimizer == "adamw" ? 0.1 : 0);
+  unless_set(options.clip, attends(plan) ? 1 : 0);
+  unless_set(options.measure_every, default_measure_every(options, epoch, data.valid.rows));
+  // Much of the gain comes late, as the rate falls, so only a long drought ends a run.
+  const int64_t half_the_run = std::max<int64_t>(10, options.steps / options.measure_every / 2);
+  unless_set(options.patience, data.valid.rows > 0 ? half_the_run : 0);
+}
+
+std::string describe_recipe(const RunOptions& o, int64_t rows) {
+  const double epochs = static_cast<double>(o.steps) / static_cast<double>(steps_per_epoch(rows, o.batch));
+  return fmt::format(
+      "Loss {}; {} with lr {:g}, weight decay {:g}{}, {} steps of warm-up, then cosine decay\n"
+      "Budget {} steps ({} epochs) of batch {}, measured every {} steps{}",
+      o.loss, o.optimizer, o.lr, o.weight_decay, o.clip > 0 ? fmt::format(", clip {:g}", o.clip) : "",
+      o.warmup, grouped(o.steps), rounded(epochs), o.batch, grouped(o.measure_every),
+      o.patience > 0 ? fmt::format(", with patience {}", o.patience) : "");
+}
+
+void require_memory(const RunOptions& options, const NetworkPlan& plan) {
+  // Weights, gradients and best weights, the optimizer's moments, and a checkpoint's copy of weights and
+  // moments.
+  const double moments = options.optimizer == "sgd" ? 1 : 2;
+  const double weights = (4 + 2 * moments) * plan.parameter_bytes(),
+               activations = plan.activation_bytes(options.batch);
+  const auto limit = static_cast<double>(memory_limit());
+  require(
+      weights + activations <= limit, "train",
+      "the parameters and optimizer state need {} GB and a batch's activations {} GB, over this process's "
+      "memory limit of {} GB: use a smaller network or --batch",
+      rounded(weights / 1e9), rounded(activations / 1e9), rounded(limit / 1e9));
+}
+
+std::unique_ptr<Optimizer> make_optimizer(const RunOptions& options, const Module& module) {
+  const AdamOptions adam{.lr = options.lr, .weight_decay = options.weight_decay};
+  if (options.optimizer == "adamw") return std::make_unique<AdamW>(module.parameters(), adam);
+  if (options.optimizer == "adam") return std::make_unique<Adam>(module.parameters(), adam);
+  return std::make_unique<SGD>(
+      module.parameters(),
+      SGDOptions{.lr = options.lr, .momentum = 0.9, .weight_decay = options.weight_decay});
+}
+
+}  // namespace xtape::cli

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace xtape::cli {
+
+struct RunFiles {
+  /// No files, for a rank that writes none.
+  RunFiles() = default;
+  explicit RunFiles(const std::filesystem::path& folder)
+      : folder(folder),
+        model(folder / "model.safetensors"),
+        checkpoint(folder / "checkpoint.safetensors"),
+        metrics(folder / "metrics.jsonl"),
+        report(folder / "report.svg") {}
+
+  std::filesystem::path folder, model, checkpoint, metrics;
+  std::filesystem::path report;  // written last, so it marks a finished run
+};
+
+/// Keeps other processes out of a run's folder. The system lets go of it if this process dies.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::filesystem::path& folder);
+  ~FolderLock();
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+
+ private:
+  int descriptor_;
+};
+
+/// Creates the next free runs/<name>-<n>.
+std::filesystem::path create_numbered_folder(const std::string& name);
+
+/// Removes what a killed run was in the middle of writing. The caller holds the lock.
+void sweep_partial_files(const std::filesystem::path& folder);
+
+/// Fails unless `folder` is absent or empty.
+void require_unused(const std::filesystem::path& folder);
+
+}  // namespace xtape::cli

@@ -1,0 +1,63 @@
+// Just enough SVG for the report: shapes, text that stays text, and axes.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace xtape::cli {
+
+struct Point {
+  double x = 0, y = 0;
+};
+
+struct Box {
+  double left = 0, top = 0, width = 0, height = 0;
+  double right() const { return left + width; }
+  double bottom() const { return top + height; }
+};
+
+struct TextStyle {
+  double size = 12;
+  std::string_view anchor = "start";
+  std::string_view color = "#333333";
+  double angle = 0;
+  size_t longest = 60;  // characters; longer text loses its middle
+};
+
+class Svg {
+ public:
+  void text(Point at, std::string_view words, const TextStyle& style = {});
+  void line(const std::vector<Point>& points, std::string_view color, double width = 1);
+  void dot(Point at, double radius, std::string_view color, double opacity = 1);
+  void rectangle(const Box& box, std::string_view color, double opacity = 1);
+  std::string document(double width, double height) const;
+
+ private:
+  std::string body_;
+};
+
+/// A range that covers some values and ends on round numbers.
+class Axis {
+ public:
+  Axis(std::string name, const std::vector<double>& values, bool logarithmic = false);
+  double fraction(double value) const;
+  const std::string& name() const { return name_; }
+  const std::vector<double>& ticks() const { return ticks_; }
+  std::string label(double tick) const;
+
+ private:
+  std::string name_;
+  bool logarithmic_;
+  std::vector<double> ticks_;
+};
+
+/// Two axes over a box of the page.
+struct Plot {
+  Box box;
+  Axis x, y;
+  Point place(Point value) const;
+  void draw_axes(Svg& svg) const;
+};
+
+}  // namespace xtape::cli

@@ -1,0 +1,208 @@
+// The commands `train` and `resume`: one run, from its options to its folder.
+#include <nlohmann/json.hpp>
+
+#include <xtape/check.hpp>
+#include <xtape/model.hpp>
+#include <xtape/random.hpp>
+
+#include "commands.hpp"
+#include "console.hpp"
+#include "evaluation.hpp"
+#include "problem.hpp"
+#include "progress.hpp"
+#include "recipe.hpp"
+#include "report.hpp"
+#include "run_folder.hpp"
+#include "signals.hpp"
+
+namespace xtape::cli {
+namespace {
+
+constexpr const char* options_key = "the options";
+
+bool leads(const Ranks* ranks) { return !ranks || ranks->rank() == 0; }
+
+Dataset dataset_of(const Examples& examples) {
+  return {examples.rows, [&examples](Dataset::Rows rows) {
+            auto [x, y, lengths] = examples.gather(rows);
+            return Batch{std::move(x), std::move(y), std::move(lengths)};
+          }};
+}
+
+class Run {
+ public:
+  /// Does all that may refuse the run, so that a refusal leaves no folder behind.
+  Run(RunOptions options, const std::string& inherit, const SessionOptions& session, Ranks* ranks)
+      : session_(session),
+        ranks_(ranks),
+        options_(std::move(options)),
+        settings_(fingerprint_data(options_)),
+        problem_(load_problem(options_, inherit)),
+        network_(build_network()),
+        optimizer_(make_optimizer(options_, network_)) {
+    settings_[options_key] = to_json_text(options_);
+  }
+
+  void start_from(const std::string& model) { network_.load_state(Model::load(model).network().state()); }
+
+  void announce(const RunFiles& files) const {
+    const Prepared& data = problem_.data;
+    for (const std::string& line : data.notes) note(line);
+    note(fmt::format("\n{}\n\n{}", options_.net, network_.summary()));
+    if (data.encoding.kind == DataKind::text && !problem_.plan.streams())
+      note("Warning: this network is not causal, so it may read the characters that it should predict");
+    note(fmt::format("Training on {} rows and validating on {}, into {}\n{}", grouped(data.train.rows),
+                     grouped(data.valid.rows), files.folder.string(),
+                     describe_recipe(options_, data.train.rows)));
+  }
+
+  /// Trains, or goes on training, and returns the exit status.
+  int finish(const RunFiles& files) {
+    Signals::defer();
+    const FitStatus status = optimise(files);
+    if (leads(ranks_) && status.finished) conclude(files, status);
+    if (status.finished) return 0;
+    if (leads(ranks_))
+      note(fmt::format("Stopped at step {}. To go on: xtape resume {}", grouped(status.step),
+                       files.folder.string()));
+    return Signals::exit_status();
+  }
+
+ private:
+  Network build_network() {
+    complete_recipe(options_, problem_.data, problem_.plan);
+    require_memory(options_, problem_.plan);
+    if (options_.patience > 0 && problem_.data.valid.rows == 0)
+      throw UsageError("--patience needs validation data");
+    manual_seed(options_.seed);
+    return Network(problem_.plan);
+  }
+
+  FitStatus optimise(const RunFiles& files) {
+    FitOptions fitting{.loss = losses().at(options_.loss),
+                       .steps = options_.steps,
+                       .batch = options_.batch,
+                       .valid = dataset_of(problem_.data.valid),
+                       .measure_every = options_.measure_every,
+                       .patience = options_.patience,
+                       .schedule = warmup_cosine(options_.lr, options_.warmup, options_.steps),
+                       .warmup = options_.warmup,
+                       .clip = options_.clip,
+                       .checkpoint = files.checkpoint,
+                       .checkpoint_seconds = session_.checkpoint_seconds,
+                       .resume = !files.checkpoint.empty(),
+                       .settings = settings_,
+                       .ranks = ranks_,
+                       .should_stop = [] { return Signals::exit_status() != 0; }};
+    Progress progress;
+    Stopwatch since_logged;
+    if (leads(ranks_)) {
+      fitting.on_step = [&](const FitStatus& status) { progress.update(status); };
+      fitting.on_measure = [&](const FitStatus& status) {
+        // The log is rewritten whole, so the longer it is, the less often.
+        if (since_logged.seconds() < 1 + 1e-4 * static_cast<double>(status.history.size())) return;
+        write_metrics(files, status);
+        since_logged = {};
+      };
+      fitting.on_checkpoint = [&](const FitStatus& status, const State& best) {
+        write_model(files.model, problem_.plan, best, problem_.data.encoding, {{"loss", options_.loss}});
+        write_metrics(files, status);
+      };
+    }
+    return fit(network_, dataset_of(problem_.data.train), *optimizer_, fitting);
+  }
+
+  // From the history, which a checkpoint holds: lines that were logged after it are dropped on resuming.
+  void write_metrics(const RunFiles& files, const FitStatus& status) const {
+    const auto epoch = static_cast<double>(steps_per_epoch(problem_.data.train.rows, options_.batch));
+    std::string lines;
+    for (const Measurement& m : status.history)
+      lines += fmt::format(
+          "{{\"step\": {}, \"epoch\": {:.6g}, \"lr\": {:.6g}, \"train_loss\": {}, \"valid_loss\": {}}}\n",
+          m.step, static_cast<double>(m.step) / epoch, m.lr, m.train_loss,
+          json_number(m.valid_loss.value_or(NAN)));
+    write_file(files.metrics, lines);
+  }
+
+  void conclude(const RunFiles& files, const FitStatus& status) const {
+    const Prepared& data = problem_.data;
+    const bool validated = data.valid.rows > 0;
+    const Examples& examples = validated ? data.valid : data.train;
+    const std::string part = validated ? "Validation" : "Training";
+    const Judge judge{data.encoding, losses().at(options_.loss), network_};
+    const Evaluation evaluation = judge.evaluate(examples);
+    const Metrics& metrics = evaluation.metrics;
+
+    const std::string subtitle = fmt::format(
+        "{} ({} rows): {} · {} parameters · step {} of {}", part, grouped(metrics.rows), metrics.line(),
+        grouped(network_.parameter_count()), grouped(status.best->step), grouped(status.step));
+    if (!exists(files.report))
+      write_file(files.report,
+                 draw_report(problem_name(options_), subtitle, status, evaluation, data.encoding));
+
+    if (status.step < status.steps) note("Stopped early: the validation loss no longer improves");
+    if (session_.json) {
+      print(fmt::format(
+          "{{\"steps\": {}, \"seconds\": {:.3f}, \"parameters\": {}, \"out\": {}, \"valid\": {}}}\n",
+          status.step, running_.seconds(), network_.parameter_count(),
+          nlohmann::json(files.folder.string())
+              .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
+          validated ? metrics.json() : "null"));
+    } else {
+      print(judge.compare_with_guess(part, metrics, examples));
+      print(fmt::format("Saved the weights of step {} in {}\n", grouped(status.best->step),
+                        files.folder.string()));
+    }
+  }
+
+  const Stopwatch running_;
+  const SessionOptions& session_;
+  Ranks* ranks_;
+  RunOptions options_;
+  Settings settings_;
+  Problem problem_;
+  Network network_;
+  std::unique_ptr<Optimizer> optimizer_;
+};
+
+}  // namespace
+
+int train(RunOptions options, const SessionOptions& session, Ranks* ranks) {
+  // So that `resume` finds the data from any working folder.
+  for (DataFiles* files : {&options.files, &options.valid})
+    for (std::string* path : {&files->data, &files->labels, &files->lengths})
+      if (!path->empty()) *path = std::filesystem::absolute(*path).string();
+  if (leads(ranks)) require_unused(session.folder);
+
+  Run run(options, options.init, session, ranks);
+  if (!options.init.empty()) run.start_from(options.init);
+  if (!leads(ranks)) return run.finish({});
+
+  const RunFiles files(session.folder.empty() ? create_numbered_folder(problem_name(options)).string()
+                                              : session.folder);
+  create_directories(files.folder);
+  const FolderLock lock(files.folder);
+  require_unused(files.folder);  // another run may have come and gone while the data was read
+  run.announce(files);
+  return run.finish(files);
+}
+
+int resume(const SessionOptions& session, Ranks* ranks) {
+  const RunFiles files(session.folder);
+  std::optional<FolderLock> lock;
+  if (leads(ranks)) lock.emplace(files.folder);
+  if (!exists(files.checkpoint))
+    fail(ErrorCode::io, session.folder,
+         "there is no checkpoint here, so nothing to resume: start with `xtape train`");
+  const RunOptions options = run_options_from(read_checkpoint_settings(files.checkpoint)[options_key]);
+
+  // A model given to --init may be gone by now, but the run's own has the same encoding.
+  Run run(options, options.init.empty() ? "" : files.model.string(), session, ranks);
+  if (leads(ranks)) {
+    note(exists(files.report) ? "This run has finished, and is left as it is" : "Resuming " + session.folder);
+    sweep_partial_files(files.folder);
+  }
+  return run.finish(files);
+}
+
+}  // namespace xtape::cli
