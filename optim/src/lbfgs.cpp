@@ -24,7 +24,7 @@ Tensor as_one_vector(const std::vector<Tensor>& tensors) {
 }
 
 /// The loss as a function of one float64 vector that holds all the parameters.
-struct Objective {
+struct FlatLoss {
   void move_to(const Tensor& x) const {
     int64_t start = 0;
     for (const Tensor& parameter : parameters) {
@@ -78,7 +78,7 @@ Tensor search_direction(const Tensor& gradient, const std::deque<Curvature>& his
   return direction;
 }
 
-LinePoint search_along(Objective& objective, const Tensor& x, LinePoint here, const Tensor& direction) {
+LinePoint search_along(FlatLoss& objective, const Tensor& x, LinePoint here, const Tensor& direction) {
   here.step = 0;
   here.slope = inner_product(here.gradient, direction);
   if (!(here.slope < 0)) return here;
@@ -91,7 +91,7 @@ LinePoint search_along(Objective& objective, const Tensor& x, LinePoint here, co
   return detail::strong_wolfe(evaluate, here, 1);
 }
 
-LBFGSResult descend(Objective& objective, Tensor x, const LBFGSOptions& options) {
+LBFGSResult descend(FlatLoss& objective, Tensor x, const LBFGSOptions& options) {
   LinePoint here = objective.at(x);
   if (!std::isfinite(here.loss) || !all_finite(here.gradient)) {
     fail(ErrorCode::numeric, "LBFGS", "the loss ({}) or its gradient is not finite at the start", here.loss);
@@ -138,7 +138,7 @@ LBFGSResult LBFGS::minimize(const std::function<Tensor(Tape&)>& loss) { return r
 
 LBFGSResult LBFGS::run(const std::function<Tensor(Tape&)>& loss, bool higher_order) {
   const NoGrad unrecorded;
-  Objective objective{parameters_, loss, higher_order};
+  FlatLoss objective{parameters_, loss, higher_order};
   std::erase_if(objective.parameters, [](const Tensor& parameter) { return !parameter.requires_grad(); });
   require(!objective.parameters.empty(), "LBFGS", "no parameter needs a gradient; call requires_grad(true)");
   const Tensor start = as_one_vector(objective.parameters).clone();
