@@ -145,19 +145,19 @@ class detail::Pass final : public Gradients {
   int slot_ = 0;
 };
 
-int Tape::recorded_slot(const char* operation, const Tensor& y) const {
+int Tape::recorded_slot(const char* operation, const Tensor& y) {
   if (used_) {
     fail(ErrorCode::state, operation,
          "this tape was used up by backward(); open a new Tape for each step, or use gradient(), which keeps "
          "it");
   }
-  if (y.state().tape != serial_) {
+  if (!tracks(y)) {
     fail(ErrorCode::state, operation,
          "this tape did not record the value; compute it while the Tape is alive, outside NoGrad, from "
          "tensors "
          "that have requires_grad(true)");
   }
-  return y.state_->slot;
+  return find_or_add(y);
 }
 
 void Tape::backward(const Tensor& loss, const BackwardOptions& options) {
@@ -192,6 +192,7 @@ void Tape::backward(const Tensor& y, const Tensor& seed, const BackwardOptions& 
 }
 
 std::vector<Tensor> Tape::gradient(const Tensor& y, const std::vector<Tensor>& sources) {
+  const int start = recorded_slot("gradient", y);
   detail::Pass pass(*this, options_.higher_order);
   for (size_t i = 0; i < sources.size(); ++i) {
     if (!tracks(sources[i])) {
@@ -200,7 +201,6 @@ std::vector<Tensor> Tape::gradient(const Tensor& y, const std::vector<Tensor>& s
     }
     pass.want(find(sources[i]));
   }
-  const int start = recorded_slot("gradient", y);
   pass.run(start, ones(y.shape(), y.dtype()));
 
   std::vector<Tensor> gradients;

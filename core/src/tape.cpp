@@ -41,14 +41,15 @@ int Tape::find(const Tensor& x) const {
   return leaf == leaves_.end() ? none : leaf->second;
 }
 
+int Tape::find_or_add(const Tensor& x) {
+  if (!tracks(x) || x.state_->tape == serial_) return find(x);
+  const auto [leaf, is_new] = leaves_.try_emplace(x.identity(), static_cast<int>(slots_.size()));
+  if (is_new) slots_.push_back({.shape = x.shape(), .dtype = x.dtype(), .leaf = x});
+  return leaf->second;
+}
+
 void Tape::add_input(const Tensor& x) {
-  int slot = find(x);
-  if (slot == none && tracks(x)) {
-    slot = static_cast<int>(slots_.size());
-    slots_.push_back({.shape = x.shape(), .dtype = x.dtype(), .leaf = x});
-    leaves_.emplace(x.identity(), slot);
-  }
-  inputs_.push_back(slot);
+  inputs_.push_back(find_or_add(x));
   if (watching_reads_) std::erase(escaped_, x.identity());
 }
 

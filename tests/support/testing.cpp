@@ -8,6 +8,9 @@
 
 namespace xtape::testing {
 
+// Property tests draw the same cases every time, unless RC_PARAMS says otherwise.
+[[maybe_unused]] static const int seeded = setenv("RC_PARAMS", "seed=1", 0);
+
 std::vector<double> values(const Tensor& tensor) {
   const Tensor wide = detach(tensor).to(DType::float64);
   return {wide.data<double>(), wide.data<double>() + wide.size()};

@@ -97,7 +97,8 @@ class Tape {
   static constexpr int none = -1;
 
   int find(const Tensor& x) const;
-  int recorded_slot(const char* operation, const Tensor& y) const;
+  int find_or_add(const Tensor& x);
+  int recorded_slot(const char* operation, const Tensor& y);
   void add_input(const Tensor& x);
   void add_result(Tensor& out, std::shared_ptr<detail::Entry> entry, int input_count);
   void note_read(const Tensor& x);
