@@ -9,11 +9,11 @@ namespace {
 /// These two let a NaN through from either side.
 template <class T>
 T maximum(T a, T b) {
-  return (a > b) | (a != a) ? a : b;  // NOLINT(misc-redundant-expression)
+  return ((a > b) | (a != a)) ? a : b;  // NOLINT(misc-redundant-expression)
 }
 template <class T>
 T minimum(T a, T b) {
-  return (a < b) | (a != a) ? a : b;  // NOLINT(misc-redundant-expression)
+  return ((a < b) | (a != a)) ? a : b;  // NOLINT(misc-redundant-expression)
 }
 
 /// Picks, input by input, a loop that either walks along the row or repeats its first element.

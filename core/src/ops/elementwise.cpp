@@ -40,8 +40,7 @@ Tensor elementwise(const Tensor& x, const std::function<Tensor(const Tensor&)>& 
     const Tensor v = piece(x).requires_grad(slopes.defined()), y = apply_formula(formula, v);
     piece(out).assign(y);
     if (!slopes.defined()) return;
-    piece(slopes).assign(tape.tracks(y) ? tape.gradient(y, {v})[0]
-                                        : zeros({}, x.dtype()));
+    piece(slopes).assign(tape.tracks(y) ? tape.gradient(y, {v})[0] : zeros({}, x.dtype()));
   });
   record("elementwise", out, saved(slopes), wrt(x, chain));
   return out;
