@@ -34,11 +34,12 @@ std::vector<Workload> read_workloads(const std::string& path) {
   try {
     const auto all = nlohmann::json::parse(path.empty() ? std::string(default_workloads) : read_file(path));
     for (const nlohmann::json& one : all.get<std::vector<nlohmann::json>>()) {
-      workloads.push_back({one.at("name"), one.at("network"), one.at("loss"), one.at("input"), one.at("output"),
-                           one.value("tokens", int64_t{0})});
+      workloads.push_back({one.at("name"), one.at("network"), one.at("loss"), one.at("input"),
+                           one.at("output"), one.value("tokens", int64_t{0})});
     }
   } catch (const nlohmann::json::exception& error) {
-    fail(ErrorCode::data, path, "expected a list of objects with name, network, loss, input and output: {}", error.what());
+    fail(ErrorCode::data, path, "expected a list of objects with name, network, loss, input and output: {}",
+         error.what());
   }
   return workloads;
 }
@@ -92,7 +93,8 @@ void time_workload(const Workload& workload, const BenchOptions& options) {
   const Shape output = workload.output;
   const Network network(workload.network, {.input = workload.input, .output = output});
   const Tensor x = workload.tokens > 0 ? randint(0, workload.tokens, workload.input) : randn(workload.input);
-  const Tensor y = classes ? randint(0, output.back(), Shape(output.begin(), output.end() - 1)) : randn(output);
+  const Tensor y =
+      classes ? randint(0, output.back(), Shape(output.begin(), output.end() - 1)) : randn(output);
   Adam optimizer(network.parameters(), {.lr = 1e-3});
   const auto step = [&] {
     Tape tape;
@@ -101,8 +103,11 @@ void time_workload(const Workload& workload, const BenchOptions& options) {
   };
   const double seconds = median_seconds(step, options.seconds);
   const double microseconds = seconds * 1e6, gflops = step_flops(network.plan()) / seconds / 1e9;
-  print(options.json ? fmt::format(R"({{"name": {}, "step_us": {:.2f}, "gflops": {:.2f}}})" "\n", nlohmann::json(workload.name).dump(), microseconds, gflops)
-                     : fmt::format("{:<20} {:>12.1f} us a step {:>8.1f} GFLOP/s\n", workload.name, microseconds, gflops));
+  print(options.json ? fmt::format(R"({{"name": {}, "step_us": {:.2f}, "gflops": {:.2f}}})"
+                                   "\n",
+                                   nlohmann::json(workload.name).dump(), microseconds, gflops)
+                     : fmt::format("{:<20} {:>12.1f} us a step {:>8.1f} GFLOP/s\n", workload.name,
+                                   microseconds, gflops));
 }
 
 }  // namespace
@@ -110,8 +115,9 @@ void time_workload(const Workload& workload, const BenchOptions& options) {
 void bench(const BenchOptions& options) {
   const std::vector<Workload> workloads = read_workloads(options.workloads);
   for (const std::string& name : options.only) {
-    require(std::any_of(workloads.begin(), workloads.end(), [&](const Workload& w) { return w.name == name; }), "--only",
-            "there is no workload named '{}'", name);
+    require(
+        std::any_of(workloads.begin(), workloads.end(), [&](const Workload& w) { return w.name == name; }),
+        "--only", "there is no workload named '{}'", name);
   }
   for (const Workload& workload : workloads) {
     if (options.only.empty() || std::count(options.only.begin(), options.only.end(), workload.name) > 0) {

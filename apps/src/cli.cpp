@@ -32,6 +32,7 @@ int perform(Call& call, Ranks* ranks) {
   if (call.command == "generate") generate(call.generate);
   if (call.command == "export") export_model(call.model);
   if (call.command == "summary") summary(call.summary);
+  if (call.command == "bench") bench(call.bench);
   return 0;
 }
 
