@@ -66,7 +66,7 @@ Problem load_problem(RunOptions& options, const std::string& inherit) {
   const DataSource source = data_source(options);
   Prepared data = prepare(source, data_options(options), model ? &model->encoding : nullptr);
   options.loss = loss_name(options.loss, data.encoding);
-  if (options.net.empty()) options.net = default_network(data, !options.files.lengths.empty());
+  if (options.net.empty()) options.net = default_network(data.encoding, options.files);
   NetworkPlan plan(options.net, {data.encoding.input, data.encoding.output, dtype_named(options.dtype)});
   return {std::move(data), std::move(plan)};
 }

@@ -5,6 +5,7 @@
 
 #include <xtape/check.hpp>
 #include <xtape/optimizers.hpp>
+#include <xtape/random.hpp>
 #include <xtape/runtime.hpp>
 
 #include "console.hpp"
@@ -26,10 +27,10 @@ std::string perceptron(const Encoding& encoding) {
       encoding.input.size() > 2 ? "flatten()\n" : "", redundant ? "dropout(0.1)\n" : "", width, 2 * width);
 }
 
-std::string transformer(const Prepared& data) {
-  const Encoding& encoding = data.encoding;
+std::string transformer(const Encoding& encoding, const DataFiles& files) {
   const bool text = encoding.kind == DataKind::text;
-  const bool large = text && data.train.rows * encoding.input[1] >= 500'000;
+  const bool large = text && std::filesystem::is_regular_file(files.data) &&
+                     std::filesystem::file_size(files.data) >= 500'000;
   const int width = large ? 128 : 64;
   const std::string first = encoding.vocabulary > 0
                                 ? fmt::format("embedding({}, {})", encoding.vocabulary, width)
@@ -55,7 +56,7 @@ int64_t default_batch(int64_t rows, const NetworkPlan& plan) {
 
 // Sixty epochs, but enough steps for a small table to converge, and not so many that a large one drags.
 int64_t default_steps(int64_t epoch, const NetworkPlan& plan) {
-  if (attends(plan)) return 2'000;
+  if (attends(plan)) return std::clamp<int64_t>(60 * epoch, 500, 2'000);
   return std::max(std::clamp<int64_t>(60 * epoch, 1'500, 10'000), 3 * epoch);
 }
 
@@ -92,10 +93,22 @@ std::string loss_name(const std::string& name, const Encoding& encoding) {
   return name;
 }
 
-std::string default_network(const Prepared& data, bool padded) {
-  const Encoding& encoding = data.encoding;
-  const bool sequences = encoding.vocabulary > 0 || padded || encoding.output.size() > 2;
-  return sequences ? transformer(data) : perceptron(encoding);
+std::string default_network(const Encoding& encoding, const DataFiles& files) {
+  const bool sequences = encoding.vocabulary > 0 || !files.lengths.empty() || encoding.output.size() > 2;
+  return sequences ? transformer(encoding, files) : perceptron(encoding);
+}
+
+Network fresh_network(const NetworkPlan& plan, int64_t seed) {
+  manual_seed(seed);
+  Network network(plan);
+  // At their usual 0.02, positions are lost beside tokens of size 1, and attention takes hundreds of steps to
+  // find them.
+  for (const LayerPlan& layer : plan.layers()) {
+    if (layer.operation != "pos_embed") continue;
+    const Tensor& positions = network.tensor(layer.name + ".weight");
+    positions.assign(randn(positions.shape(), positions.dtype()));
+  }
+  return network;
 }
 
 void complete_recipe(RunOptions& options, const Prepared& data, const NetworkPlan& plan) {

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include <xtape/fit.hpp>
-#include <xtape/plan.hpp>
+#include <xtape/network.hpp>
 
 #include "options.hpp"
 
@@ -15,7 +15,8 @@ const std::map<std::string, Loss>& losses();
 /// By name or, if that is empty, the usual one for these targets.
 std::string loss_name(const std::string& name, const Encoding& encoding);
 
-std::string default_network(const Prepared& data, bool padded);
+std::string default_network(const Encoding& encoding, const DataFiles& files);
+Network fresh_network(const NetworkPlan& plan, int64_t seed);
 /// Fills in the batch, the budget, the rate and the rest.
 void complete_recipe(RunOptions& options, const Prepared& data, const NetworkPlan& plan);
 std::string describe_recipe(const RunOptions& options, int64_t rows);

@@ -3,7 +3,6 @@
 
 #include <xtape/check.hpp>
 #include <xtape/model.hpp>
-#include <xtape/random.hpp>
 
 #include "commands.hpp"
 #include "console.hpp"
@@ -74,8 +73,7 @@ class Run {
     require_memory(options_, problem_.plan);
     if (options_.patience > 0 && problem_.data.valid.rows == 0)
       throw UsageError("--patience needs validation data");
-    manual_seed(options_.seed);
-    return Network(problem_.plan);
+    return fresh_network(problem_.plan, options_.seed);
   }
 
   FitStatus optimise(const RunFiles& files) {
