@@ -26,10 +26,11 @@ foreach(folder core files layers model optim apps)
   target_compile_definitions(test_${folder} PRIVATE XTAPE_COMPILER="${CMAKE_CXX_COMPILER}")
 endforeach()
 
-if(TARGET test_apps AND TARGET xtape_program) # BOOTSTRAP
 target_compile_definitions(test_apps PRIVATE XTAPE_PROGRAM="$<TARGET_FILE:xtape_program>")
 add_dependencies(test_apps xtape_program)
-endif() # BOOTSTRAP
+if(TARGET xtape::mpi)
+  target_compile_definitions(test_apps PRIVATE XTAPE_MPIRUN="${MPIEXEC_EXECUTABLE}")
+endif()
 
 option(XTAPE_FUZZ "Build the libFuzzer targets, with clang" OFF)
 if(XTAPE_FUZZ)

@@ -1,0 +1,91 @@
+// The run folder's promises: kills, full disks and races lose nothing.
+#include <csignal>
+#include <random>
+#include <thread>
+
+#include "program.hpp"
+
+using namespace xtape::testing;
+
+namespace {
+
+const std::string small_run =
+    "train houses.csv --target price --net 'linear(8); feed_forward(8, dropout=0.1); linear()' ";
+
+void check_same_run(const Workplace& place, const std::string& a, const std::string& b) {
+  for (const char* file :
+       {"/model.safetensors", "/checkpoint.safetensors", "/metrics.jsonl", "/report.svg"}) {
+    INFO(file);
+    CHECK((place.read(a + file) == place.read(b + file)));
+  }
+  CHECK(std::distance(std::filesystem::directory_iterator(place / a), {}) == 4);
+}
+
+}  // namespace
+
+TEST_CASE("a run that is stopped again and again ends with the same bits") {
+  const Workplace place;
+  const std::string train = small_run + "--steps 3000 --patience 0 ";
+  place.must(train + "--out whole --threads 1");
+
+  // With a checkpoint at every step, most of these moments fall in the middle of a write.
+  std::mt19937 random(1);
+  std::string command = train + "--out cut", earlier;
+  for (const int signal : {SIGINT, SIGKILL, SIGTERM, SIGKILL, SIGKILL, SIGINT, SIGKILL, SIGTERM, SIGKILL}) {
+    Process process(place, "exec $X " + command + " --checkpoint-seconds 0");
+    wait_until([&] {
+      return place.has("cut/checkpoint.safetensors") && place.read("cut/checkpoint.safetensors") != earlier;
+    });
+    std::this_thread::sleep_for(std::chrono::microseconds(random() % 5000));
+    process.send(signal);
+    CHECK(process.wait().ended(128 + signal));
+    earlier = place.read("cut/checkpoint.safetensors");
+    command = "resume cut";
+  }
+  place.must("predict cut houses.csv");
+  CHECK(place.shell("cd cut; exec $X resume . --threads 2").ended(0));
+  check_same_run(place, "cut", "whole");
+}
+
+TEST_CASE("a finished run is left as it is, and one killed before its report gets it") {
+  const Workplace place;
+  place.must(small_run + "--steps 20 --out run");
+  const auto written = last_write_time(place / "run");
+  CHECK(place.xtape("resume run").ended(0, {"finished"}));
+  CHECK(place.xtape(small_run + "--out run").ended(1, {"E_IO", "never overwrites"}));
+  CHECK((last_write_time(place / "run") == written));
+
+  copy(place / "run", place / "unreported");
+  remove(place / "unreported/report.svg");
+  place.must("resume unreported");
+  check_same_run(place, "unreported", "run");
+}
+
+TEST_CASE("resume refuses a folder in use and changed data, and survives a full disk") {
+  const Workplace place;
+  Process running(place, "exec $X " + small_run + "--steps 1000000000 --patience 0 --out run");
+  wait_until([&] { return place.has("run/checkpoint.safetensors"); });
+  CHECK(place.xtape("resume run").ended(1, {"in use"}));
+  running.send(SIGTERM);
+  CHECK(running.wait().ended(143, {"xtape resume run"}));
+  const std::string checkpoint = place.read("run/checkpoint.safetensors"),
+                    model = place.read("run/model.safetensors");
+
+  CHECK(place.shell("ulimit -f 1; exec $X resume run --checkpoint-seconds 0").ended(1, {"E_IO"}));
+  place.write("houses.csv", place.read("houses.csv") + "h200,50.5,west,130500\n");
+  CHECK(place.xtape("resume run").ended(1, {"E_DATA", "houses.csv", "changed"}));
+  CHECK((place.read("run/checkpoint.safetensors") == checkpoint));
+  CHECK((place.read("run/model.safetensors") == model));
+}
+
+TEST_CASE("of runs that race, one gets a named folder, and each gets a numbered one") {
+  const Workplace place;
+  const auto race = [&](const std::string& flags) {
+    return place.shell("for i in 1 2 3 4; do $X " + small_run + "--steps 20 --json " + flags +
+                       " & done; wait");
+  };
+  CHECK(lines_of(race("--out prize").out).size() == 1);
+  CHECK(lines_of(race("").out).size() == 4);
+  for (const char* number : {"1", "2", "3", "4"})
+    check_same_run(place, std::string("runs/houses-") + number, "prize");
+}

@@ -1,0 +1,126 @@
+// Data-parallel training, with threads standing in for processes.
+#include <barrier>
+#include <thread>
+
+#include "fit_support.hpp"
+
+using namespace xtape;
+using namespace xtape::testing;
+
+namespace {
+
+struct Meeting {
+  explicit Meeting(int count) : all_here(count), offers(count) {}
+  std::barrier<> all_here;
+  std::vector<Tensor> offers;
+};
+
+class ThreadRank : public Ranks {
+ public:
+  ThreadRank(Meeting& meeting, int rank) : meeting_(meeting), rank_(rank) {}
+  int rank() const override { return rank_; }
+  int count() const override { return static_cast<int>(meeting_.offers.size()); }
+  void sum(const Tensor& values) override {
+    meeting_.offers[rank_] = values;
+    meeting_.all_here.arrive_and_wait();
+    Tensor total = zeros(values.shape(), values.dtype());
+    for (const Tensor& offer : meeting_.offers) total += detach(offer);
+    meeting_.all_here.arrive_and_wait();
+    values.assign(total);
+  }
+  void abort(const std::string& message, int) override { last_words = message; }
+
+  std::string last_words;
+
+ private:
+  Meeting& meeting_;
+  int rank_;
+};
+
+// Returns what each rank aborted with.
+std::vector<std::string> on_ranks(int count, const std::function<void(Ranks&)>& work) {
+  Meeting meeting(count);
+  std::vector<std::string> messages(count);
+  std::vector<std::thread> threads(count);
+  for (int i = 0; i < count; ++i)
+    threads[i] = std::thread([&, i] {
+      ThreadRank rank(meeting, i);
+      try {
+        work(rank);
+      } catch (const Error&) {
+        messages[i] = rank.last_words;
+      }
+    });
+  for (std::thread& thread : threads) thread.join();
+  return messages;
+}
+
+Exercise exact_exercise() { return Exercise("linear(8); feed_forward(16); linear()", DType::float64); }
+
+}  // namespace
+
+TEST_CASE("ranks give one process's result, with uneven and empty slices") {
+  const int count = GENERATE(2, 3, 5);
+  // Fifty rows in batches of 16 leave a last one of two.
+  const auto alone = exact_exercise().run({.steps = 40, .batch = 16});
+  std::vector<FitStatus> shared(count);
+  on_ranks(count, [&](Ranks& ranks) {
+    Exercise exercise = exact_exercise();
+    if (ranks.rank() > 0) {  // rank 0's weights and seed are the ones that count
+      exercise.network.tensor("n0.bias").assign(ones({8}, DType::float64));
+      manual_seed(ranks.rank());
+    }
+    shared[ranks.rank()] = exercise.run({.steps = 40, .batch = 16, .ranks = &ranks});
+  });
+  for (const FitStatus& status : shared) {
+    REQUIRE(status.step == 40);
+    CHECK(*status.history.back().valid_loss == Approx(*alone.history.back().valid_loss).epsilon(1e-9));
+    CHECK(status.history.back().train_loss == Approx(alone.history.back().train_loss).epsilon(1e-9));
+  }
+}
+
+TEST_CASE("one rank's stop ends them all, and the checkpoint resumes on another number of ranks") {
+  const TempFolder folder;
+  const auto alone = exact_exercise().run({.steps = 20});
+  on_ranks(3, [&](Ranks& ranks) {
+    exact_exercise().run({.steps = 20,
+                          .checkpoint = folder / "run",
+                          .ranks = &ranks,
+                          .should_stop = stop_after(ranks.rank() == 2 ? 7 : 99)});
+  });
+  int steps_taken = 0;
+  const auto resumed = exact_exercise().run(
+      {.steps = 20, .checkpoint = folder / "run", .resume = true, .on_step = [&](const FitStatus&) {
+         ++steps_taken;
+       }});
+  CHECK(steps_taken == 13);
+  CHECK(*resumed.best->valid_loss == Approx(*alone.best->valid_loss).epsilon(1e-9));
+}
+
+TEST_CASE("ranks draw different random numbers, and end with the same weights and buffers") {
+  std::vector<double> drawn(2);
+  std::vector<State> states(2);
+  on_ranks(2, [&](Ranks& ranks) {
+    Exercise exercise("linear(8); batch_norm(); dropout(); linear()");
+    const Loss loss = [&](const Tensor& output, const Tensor& target) {
+      if (Tape::current()) drawn[ranks.rank()] = rand({1}).item();
+      return mse_loss(output, target);
+    };
+    exercise.run({.loss = loss, .epochs = 2, .ranks = &ranks});
+    states[ranks.rank()] = exercise.network.state();
+  });
+  CHECK(drawn[0] != drawn[1]);
+  CHECK(same_state(states[0], states[1]));
+}
+
+TEST_CASE("ranks with different data or settings all refuse to start") {
+  const std::string difference = GENERATE("training data", "batch", "learning rate");
+  const auto messages = on_ranks(2, [&](Ranks& ranks) {
+    Exercise exercise;
+    const auto differs = [&](const char* what) { return ranks.rank() == 1 && difference == what; };
+    if (differs("training data")) exercise.x.mutable_data<float>()[5] = 0;
+    if (differs("learning rate")) exercise.optimizer.set_lr(0.5);
+    exercise.run({.batch = differs("batch") ? 9 : 8, .ranks = &ranks});
+  });
+  for (const std::string& message : messages) CHECK(message.find(difference) != std::string::npos);
+}
