@@ -2,6 +2,7 @@
 #include <xtape/plan.hpp>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <xtape/check.hpp>
@@ -17,6 +18,7 @@ using detail::Call;
 using detail::fail_at;
 
 constexpr int64_t max_layers = 100'000;
+constexpr size_t max_path_bytes = 512;  // of a layer's dotted name, which each of its tensors repeats
 
 /// Runs `action`, and adds the call's line and column to its errors.
 template <class Action>
@@ -64,10 +66,37 @@ std::optional<std::string> given_name(const Call& call) {
   return *name;
 }
 
+struct Resolved {
+  LayerCall call;
+  std::vector<TensorPlan> tensors = {};
+  int64_t parameter_count = 0;
+};
+
+void add_parameters(int64_t& total, int64_t more) {
+  require(!__builtin_add_overflow(total, more, &total), "description",
+          "its parameters exceed the limit of any memory");
+}
+
+/// Builds a layer without its weights, to learn its tensors and its output.
+Resolved on_stand_ins(const LayerCall& call, const LayerMaker& make) {
+  using detail::Planning;
+  const Planning stand_ins;
+  Resolved resolved{call};
+  const std::unique_ptr<Module> module = make(resolved.call);
+  for (const auto& [name, tensor, is_parameter] : Members::of(*module).tensors) {
+    resolved.tensors.push_back({name, Planning::intended(tensor->shape()), is_parameter});
+  }
+  for (const Tensor& tensor : module->parameters()) {
+    add_parameters(resolved.parameter_count, Planning::intended(tensor.shape()).elements());
+  }
+  return resolved;
+}
+
 /// Resolves the layers of one container in order, each taking the shape that the one before gives.
 class Planner {
  public:
-  Planner(const Shape& input, int64_t wanted_width) : shape(input), wanted_width_(wanted_width) {}
+  Planner(const Shape& input, int64_t wanted_width, size_t prefix_bytes = 0)
+      : shape(input), wanted_width_(wanted_width), prefix_bytes_(prefix_bytes) {}
 
   void add_all(const std::vector<Call>& calls) {
     for (const Call& call : calls) call.name == "repeat" ? unroll(call) : add(call);
@@ -90,7 +119,7 @@ class Planner {
     layer.wanted_width = wanted_width_;
     layer.streams = kind->built_in;
     const bool infers_width = call.name == "linear" && layer.is_none("out");
-    kind->make ? at(call, [&] { resolve(layer, kind->make); }) : resolve_residual(layer, call);
+    kind->make ? at(call, [&] { resolve(layer, call, kind->make); }) : resolve_residual(layer, call);
 
     if (layer.sets_width && inferring_) {
       fail_at(inferring_->place,
@@ -106,39 +135,39 @@ class Planner {
   std::string unique_name(const Call& call) {
     std::string name = given_name(call).value_or(fmt::format("n{}", layers.size()));
     if (!names_.insert(name).second) fail_at(call.place, fmt::format("two layers are named \"{}\"", name));
+    if (prefix_bytes_ + name.size() > max_path_bytes) {
+      fail_at(call.place,
+              fmt::format("the layer's dotted name is longer than the limit of {} bytes", max_path_bytes));
+    }
     return name;
   }
 
-  /// Builds the layer on stand-ins, to learn its tensors and its output.
-  void resolve(LayerPlan& layer, const LayerMaker& make) {
-    const std::unique_ptr<Module> module = make(layer);
-    for (const auto& [name, tensor, is_parameter] : Members::of(*module).tensors) {
-      layer.tensors.push_back({name, detail::Planning::intended(tensor->shape()), is_parameter});
-    }
-    for (const Tensor& tensor : module->parameters())
-      count(detail::Planning::intended(tensor.shape()).elements());
+  /// A repeat meets the same call with the same input again and again, and resolves it once.
+  void resolve(LayerPlan& layer, const Call& call, const LayerMaker& make) {
+    Resolved& known = resolved_[&call];
+    if (known.call.input != layer.input) known = on_stand_ins(layer, make);
+    static_cast<LayerCall&>(layer) = known.call;
+    layer.tensors = known.tensors;
+    add_parameters(parameter_count, known.parameter_count);
   }
 
   void resolve_residual(LayerPlan& layer, const Call& call) {
     if (call.layers.empty()) fail_at(call.place, "residual needs at least one layer");
-    Planner branch(shape, shape.back());
+    Planner branch(shape, shape.back(), prefix_bytes_ + layer.name.size() + 1);
     branch.add_all(call.layers);
     at(call, [&] {
       Residual::check_shapes(shape, branch.shape);
-      count(branch.parameter_count);
+      add_parameters(parameter_count, branch.parameter_count);
     });
     layer.children = std::move(branch.layers);
     layer.streams = std::ranges::all_of(layer.children, &LayerPlan::streams);
   }
 
-  void count(int64_t parameters) {
-    require(!__builtin_add_overflow(parameter_count, parameters, &parameter_count), "description",
-            "its parameters exceed the limit of any memory");
-  }
-
   int64_t wanted_width_;
+  size_t prefix_bytes_;
   const Call* inferring_ = nullptr;  // the linear() so far
   std::set<std::string> names_;
+  std::map<const Call*, Resolved> resolved_;
 };
 
 void check_declared(const char* which, const Shape& shape) {
@@ -159,7 +188,6 @@ NetworkPlan::NetworkPlan(std::string_view description, const NetworkOptions& opt
   require(options.dtype != DType::int64, "network", "the dtype must be float32 or float64, got {}",
           options.dtype);
 
-  const detail::Planning stand_ins;
   Planner planner(options.input, wanted.size() > 1 ? wanted.back() : 0);
   planner.add_all(calls);
   const Shape& output = planner.shape;

@@ -108,6 +108,8 @@ TEST_CASE("the limits of a description") {
     CHECK_FAILS(planned(text), "100,000 layers");
   }
   CHECK_FAILS(planned("relu(name='" + std::string(256, 'a') + "')"), "255 bytes");
+  const std::string named = "residual(name='" + std::string(200, 'a') + "', ";
+  CHECK_FAILS(planned(nested(named, 4)), "512 bytes");
 }
 
 TEST_CASE("a damaged description plans or gives an Error") {

@@ -75,6 +75,12 @@ TEST_CASE("linear() takes the output's width, or a residual's own") {
   CHECK(net.plan().layers()[1].integer("out") == 2);
 }
 
+TEST_CASE("each copy in a repeat takes its own input's width") {
+  const Network net("repeat(3, linear(5))", {.input = {-1, 2}});
+  CHECK(net.parameter_count() == 15 + 30 + 30);
+  check_plan_matches_build(net, zeros({1, 2}));
+}
+
 TEST_CASE("a description runs as its layers do") {
   Network net("linear(3); residual(tanh(), linear()); gelu(); sigmoid(); flatten()", {.input = {-1, 2, 4}});
   const Tensor x = randn({5, 2, 4}), h = net[0](x);
