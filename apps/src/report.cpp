@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::string_view blue = "#2166ac", orange = "#d6601d", grey = "#777777";
 constexpr Box curves_box{100, 110, 340, 320};
+constexpr size_t longest_name = 25;
 constexpr double second_panel = 490;  // its left edge
 
 void heading(Svg& svg, double left, const std::string& words) {
@@ -72,6 +73,18 @@ struct ConfusionMatrix {
   std::vector<std::vector<int64_t>> counts;  // [true][predicted]
 };
 
+// Names that have to be shortened first lose the words that they all begin with.
+void drop_shared_words(std::vector<std::string>& names) {
+  if (std::all_of(names.begin(), names.end(), [](const auto& name) { return name.size() <= longest_name; }))
+    return;
+  const auto [first, last] = std::minmax_element(names.begin(), names.end());
+  const std::string shared(first->begin(),
+                           std::mismatch(first->begin(), first->end(), last->begin(), last->end()).first);
+  const size_t word_end = shared.find_last_of(" _-/");
+  if (word_end == std::string::npos) return;
+  for (std::string& name : names) name = "…" + name.substr(word_end + 1);
+}
+
 // The commonest classes in their own order, and the rest pooled in a last row and column.
 ConfusionMatrix confusion_matrix(const Evaluation& evaluation, const std::vector<std::string>& classes) {
   constexpr size_t most_classes = 40;
@@ -84,6 +97,7 @@ ConfusionMatrix confusion_matrix(const Evaluation& evaluation, const std::vector
 
   ConfusionMatrix matrix;
   for (const int64_t index : shown) matrix.names.push_back(classes[index] == " " ? "␣" : classes[index]);
+  drop_shared_words(matrix.names);
   if (shown.size() < classes.size())
     matrix.names.push_back(grouped(std::ssize(classes) - std::ssize(shown)) + " others");
   matrix.counts.assign(matrix.names.size(), std::vector<int64_t>(matrix.names.size()));
@@ -107,7 +121,6 @@ void draw_cell(Svg& svg, const Box& box, int64_t count, int64_t row_total, bool 
 }
 
 Point draw_confusion(Svg& svg, const ConfusionMatrix& matrix) {
-  constexpr size_t longest_name = 25;
   const auto count = static_cast<double>(matrix.names.size());
   const double cell = std::max(14.0, curves_box.height / count), font = count > 20 ? 10 : 11;
   double name_room = 0;

@@ -74,7 +74,7 @@ void Svg::rectangle(const Box& box, std::string_view color, double opacity) {
 std::string Svg::document(double width, double height) const {
   return fmt::format(
       "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0:.0f}\" height=\"{1:.0f}\" "
-      "viewBox=\"0 0 {0:.0f} {1:.0f}\" font-family=\"sans-serif\">\n"
+      "viewBox=\"0 0 {0:.0f} {1:.0f}\" font-family=\"sans-serif\" xml:space=\"preserve\">\n"
       "<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{2}</svg>\n",
       width, height, body_);
 }
