@@ -6,68 +6,73 @@
 namespace xtape::kernels::XTAPE_SET {
 namespace {
 
-/// Calls `loop(term, combine)` with the two halves of a fold.
-template <class T, class Loop>
+/// A register's worth of any element type, int64 included, at any alignment.
+template <class T>
+struct Pack {
+  typedef T Lanes __attribute__((vector_size(sizeof(Register<float>))));  // NOLINT(modernize-use-using)
+  static constexpr int64_t size = sizeof(Lanes) / sizeof(T);
+  static Lanes load(const T* from) {
+    Lanes all;
+    __builtin_memcpy(&all, from, sizeof(all));
+    return all;
+  }
+  static void store(T* to, Lanes all) { __builtin_memcpy(to, &all, sizeof(all)); }
+};
+
+/// Calls `loop(term, combine)` with the two halves of a fold, which take scalars and packs alike.
+template <class Loop>
 void with_fold(Fold fold, Loop loop) {
-  const auto same = [](T x) { return x; };
-  const auto plus = [](T a, T b) { return a + b; };
+  const auto same = [](auto x) { return x; };
+  const auto plus = [](auto a, auto b) { return a + b; };
   // clang-format off
   switch (fold) {
     case Fold::sum: return loop(same, plus);
-    case Fold::sum_of_squares: return loop([](T x) { return x * x; }, plus);
-    case Fold::maximum: return loop(same, [](T a, T b) { return maximum(a, b); });
-    case Fold::minimum: return loop(same, [](T a, T b) { return minimum(a, b); });
+    case Fold::sum_of_squares: return loop([](auto x) { return x * x; }, plus);
+    case Fold::maximum: return loop(same, [](auto a, auto b) { return maximum(a, b); });
+    case Fold::minimum: return loop(same, [](auto a, auto b) { return minimum(a, b); });
   }
   // clang-format on
 }
 
-template <int count, class T, class Combine>
-T fold_tree(T* partial, Combine combine) {
-  if constexpr (count == 1) {
-    return partial[0];
-  } else {
-#pragma GCC unroll 1
-    for (int i = 0; i < count / 2; ++i) partial[i] = combine(partial[i], partial[i + count / 2]);
-    return fold_tree<count / 2>(partial, combine);
+/// Folds `at(first)` up to `at(count - 1)` into `result`, four at a time so as not to wait on each step.
+template <class Value, class At, class Combine>
+Value fold_run(Value result, int64_t first, int64_t count, At at, Combine combine) {
+  int64_t i = first;
+  for (; i + 4 <= count; i += 4) {
+    result = combine(result, combine(combine(at(i), at(i + 1)), combine(at(i + 2), at(i + 3))));
   }
+  for (; i < count; ++i) result = combine(result, at(i));
+  return result;
 }
 
 template <class T>
-void fold_rows(Fold fold, int64_t rows, int64_t columns, Matrix<const T> x, T* out) {
-  constexpr int ways = 32;  // independent partial results: enough registers to hide an add's latency
-  with_fold<T>(fold, [&](auto term, auto combine) {
+[[gnu::flatten]] void fold_rows(Fold fold, int64_t rows, int64_t columns, Matrix<const T> x, T* out) {
+  const int64_t packs = columns / Pack<T>::size;
+  with_fold(fold, [&](auto term, auto combine) {
     for (int64_t i = 0; i < rows; ++i) {
       const T* row = x.at(i);
-      T result = term(row[0]);
-      int64_t j = 1;
-      if (columns >= ways) {
-        T partial[ways];
-        for (int way = 0; way < ways; ++way) partial[way] = term(row[way]);
-        for (j = ways; j + ways <= columns; j += ways) {
-          for (int way = 0; way < ways; ++way) partial[way] = combine(partial[way], term(row[j + way]));
-        }
-        result = fold_tree<ways>(partial, combine);
-      }
-      for (; j < columns; ++j) result = combine(result, term(row[j]));
-      out[i] = result;
+      const auto one = [&](int64_t j) { return term(row[j]); };
+      const auto pack = [&](int64_t j) { return term(Pack<T>::load(row + j * Pack<T>::size)); };
+      const T most = packs > 0 ? across_lanes(fold_run(pack(0), 1, packs, pack, combine), combine) : one(0);
+      out[i] = fold_run(most, packs > 0 ? packs * Pack<T>::size : 1, columns, one, combine);
     }
   });
 }
 
 template <class T>
-void fold_columns(Fold fold, int64_t rows, int64_t columns, Matrix<const T> x, T* __restrict out) {
-  with_fold<T>(fold, [&](auto term, auto combine) {
+[[gnu::flatten]] void fold_columns(Fold fold, int64_t rows, int64_t columns, Matrix<const T> x, T* out) {
+  constexpr int64_t band = 8;  // rows that are read side by side
+  with_fold(fold, [&](auto term, auto combine) {
     for (int64_t j = 0; j < columns; ++j) out[j] = term(x.data[j]);
-    int64_t i = 1;
-    for (; i + 4 <= rows; i += 4) {
-      const T *a = x.at(i), *b = x.at(i + 1), *c = x.at(i + 2), *d = x.at(i + 3);
-      for (int64_t j = 0; j < columns; ++j) {
-        out[j] = combine(out[j], combine(combine(term(a[j]), term(b[j])), combine(term(c[j]), term(d[j]))));
+    for (int64_t first = 1; first < rows; first += band) {
+      const int64_t last = lesser(first + band, rows);
+      int64_t j = 0;
+      const auto one = [&](int64_t i) { return term(x.at(i)[j]); };
+      const auto pack = [&](int64_t i) { return term(Pack<T>::load(x.at(i) + j)); };
+      for (; j + Pack<T>::size <= columns; j += Pack<T>::size) {
+        Pack<T>::store(out + j, fold_run(Pack<T>::load(out + j), first, last, pack, combine));
       }
-    }
-    for (; i < rows; ++i) {
-      const T* row = x.at(i);
-      for (int64_t j = 0; j < columns; ++j) out[j] = combine(out[j], term(row[j]));
+      for (; j < columns; ++j) out[j] = fold_run(out[j], first, last, one, combine);
     }
   });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "simd.hpp"
+#include "exponential.hpp"
 
 // The vocabulary of formulas.hpp for Vec, and the loop that applies a formula.
 namespace xtape::kernels::XTAPE_SET {
@@ -18,48 +18,9 @@ namespace {
   }
 XTAPE_FROM_XSIMD(abs, gnu::always_inline)
 XTAPE_FROM_XSIMD(sqrt, gnu::always_inline)
-XTAPE_FROM_XSIMD(log, gnu::noinline)
-XTAPE_FROM_XSIMD(log1p, gnu::noinline)
 XTAPE_FROM_XSIMD(sin, gnu::noinline)
 XTAPE_FROM_XSIMD(cos, gnu::noinline)
-XTAPE_FROM_XSIMD(tanh, gnu::noinline)
-XTAPE_FROM_XSIMD(erf, gnu::noinline)
 #undef XTAPE_FROM_XSIMD
-
-/// 1 + r + r²/2! + ... up to the given degree.
-template <int degree, int term = 0, class V>
-V exp_series(V r, double coefficient = 1) {
-  if constexpr (term == degree) {
-    return coefficient;
-  } else {
-    return exp_series<degree, term + 1>(r, coefficient / (term + 1)) * r + coefficient;
-  }
-}
-
-/// exp(x) = 2ⁿ · exp(r) with |r| ≤ ln 2 / 2. xsimd's own overflows too early, at 88.4 in float.
-template <class T, int N>
-Vec<T, N> exp(Vec<T, N> x) {
-  using V = Vec<T, N>;
-  using Word = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-  typedef Word Words __attribute__((vector_size(sizeof(Register<T>))));  // NOLINT(modernize-use-using)
-  constexpr bool single = sizeof(T) == 4;
-  constexpr int mantissa = std::numeric_limits<T>::digits - 1,
-                bias = std::numeric_limits<T>::max_exponent - 1;
-  // Adding this rounds to a whole number, which then stands in the low bits.
-  static constexpr T rounder = 1.5 * (Word{1} << mantissa);
-  // ln 2 in two parts, the first short enough that n times it is exact.
-  constexpr double ln2_high = 0.693359375, ln2_low = -2.121944400546905827679e-4;
-
-  x = single ? formulas::bounded(x, -104, 89) : formulas::bounded(x, -746, 710);
-  const V rounded = x * 1.4426950408889634 + rounder, n = rounded - rounder;
-  const V series = exp_series < single ? 7 : 13 > (x - n * ln2_high - n * ln2_low);
-  // 2ⁿ goes in as two factors, so that results near overflow and underflow come out right.
-  const auto scale = [](Register<T> value, Register<T> whole) {
-    const Words both = Words(whole) - (__builtin_bit_cast(Word, rounder) - 2 * bias), half = both >> 1;
-    return value * Register<T>(half << mantissa) * Register<T>((both - half) << mantissa);
-  };
-  return V::apply(scale, series, rounded);
-}
 
 template <class V, size_t count>
 V polynomial(V x, const double (&highest_first)[count]) {
@@ -90,11 +51,12 @@ Vec<T, N> normal_cdf(Vec<T, N> x) {
   return where(less(x, 0.0), tail, 1.0 - tail);
 }
 
-/// Away from zero, xsimd's erf is 30 units out in double's last place.
-template <int N>
-Vec<double, N> erf(Vec<double, N> x) {
-  const Vec<double, N> far = 2.0 * normal_cdf(x * 1.4142135623730951) - 1.0;
-  return where(less(abs(x), 0.6), erf<double, N>(formulas::bounded(x, -0.6, 0.6)), far);
+/// Its own series near zero, and the normal tail beyond. xsimd's is 30 units out in double's last place.
+template <class T, int N>
+Vec<T, N> erf(Vec<T, N> x) {
+  const auto term = [](int k) { return 1.1283791670955126 / (factorial(k) * (2 * k + 1)); };
+  const Vec<T, N> near = x * series < 0, sizeof(T) == 4 ? 7 : 14 > (-x * x, term);
+  return where(less(abs(x), 0.75), near, 2.0 * normal_cdf(x * 1.4142135623730951) - 1.0);
 }
 
 template <class T, class Formula>

@@ -20,51 +20,80 @@ constexpr int64_t panel_width = tile_vectors* lanes<T>;
 template <class T>
 constexpr int64_t block_depth = 1024 / sizeof(T);
 constexpr int64_t block_width = 256;
-/// Rows of a transposed `a` that are packed at once: a whole number of tiles and of cache lines.
+/// Rows of a that are taken at once: a whole number of tiles and of cache lines.
 constexpr int64_t strip_rows = 48;
-static_assert((block_width + strip_rows) * 1024 <= product_scratch_bytes);
+static_assert(block_width * 1024 + strip_rows * (1024 + 64) <= product_scratch_bytes);
 
-/// c = a · b + addend for one tile, whose last vector has `last` lanes. b is padded to whole vectors.
+/// Part of a product, c = a · b + addend, that tiles of one size cover. b is padded to whole vectors.
+template <class T>
+struct Tiling {
+  int64_t rows, columns, depth;
+  Matrix<const T> a, b, addend;
+  int64_t panel_stride;  // from one panel of b to the next
+  Matrix<T> c;
+};
+
+/// The inner loop. The tile's last vector has `last` lanes.
 template <class T, int rows, int vectors>
-[[gnu::noinline, gnu::flatten]] void tile(int64_t depth, const Matrix<const T>& a, const Matrix<const T>& b,
-                                          const Matrix<T>& c, const Matrix<const T>& addend, int last) {
-  const Whole<T, 1> whole;
-  const int64_t a_row = a.row_stride, a_step = a.column_stride, b_step = b.row_stride;
+void tile(int64_t depth, Matrix<const T> a, Matrix<const T> b, Matrix<const T> addend, Matrix<T> c,
+          int last) {
   Vec<T> sums[rows][vectors];
 #pragma GCC unroll 8
   for (int i = 0; i < rows; ++i) {
-    __builtin_prefetch(c.at(i), 1);
+    if (depth >= 64) __builtin_prefetch(c.at(i), 1);
 #pragma GCC unroll 8
     for (int j = 0; j < vectors; ++j) sums[i][j] = 0;
   }
   const T *column = a.data, *row = b.data;
-#pragma GCC unroll 2
-  for (int64_t k = 0; k < depth; ++k, column += a_step, row += b_step) {
+#pragma GCC unroll 1
+  for (int64_t k = 0; k < depth; ++k, column += a.column_stride, row += b.row_stride) {
 #pragma GCC unroll 8
     for (int i = 0; i < rows; ++i) {
-      const Vec<T> factor = column[i * a_row];
+      const Vec<T> factor = column[i * a.row_stride];
 #pragma GCC unroll 8
-      for (int j = 0; j < vectors; ++j) sums[i][j] = sums[i][j] + factor * whole.load(row + j * lanes<T>);
+      for (int j = 0; j < vectors; ++j)
+        sums[i][j] = sums[i][j] + factor * Whole<T, 1>().load(row + j * lanes<T>);
     }
   }
-  const Matrix<T> out = c;
-  const Matrix<const T> extra = addend;
 #pragma GCC unroll 8
   for (int i = 0; i < rows; ++i) {
 #pragma GCC unroll 8
     for (int j = 0; j < vectors; ++j) {
       const Partial<T> io{j + 1 < vectors ? lanes<T> : last};
-      if (extra.data) sums[i][j] = sums[i][j] + io.load(extra.at(i) + j * lanes<T>);
-      io.store(out.at(i) + j * lanes<T>, sums[i][j]);
+      if (addend.data) sums[i][j] = sums[i][j] + io.load(addend.at(i) + j * lanes<T>);
+      io.store(c.at(i) + j * lanes<T>, sums[i][j]);
     }
   }
 }
 
+template <class T, int rows, int vectors>
+[[gnu::noinline, gnu::flatten]] void tiles(const Tiling<T>& tiling) {
+  const Tiling<T> t = tiling;  // a copy that stores cannot alias
+  const int last = t.columns - (t.columns - 1) / lanes<T> * lanes<T>;
+  for (int64_t i = 0; i < t.rows; i += rows) {
+    Matrix<const T> b = t.b;
+    for (int64_t j = 0; j < t.columns; j += vectors * lanes<T>, b.data += t.panel_stride) {
+      const Matrix<const T> addend{t.addend.data ? t.addend.at(i) + j : nullptr, t.addend.row_stride};
+      tile<T, rows, vectors>(t.depth, t.a.from(i), b, addend, {t.c.at(i) + j, t.c.row_stride}, last);
+    }
+  }
+}
+
+/// Covers `t.rows` rows, in tiles of the given height: whole panels first, then what is left at the side.
 template <class T, int... i>
-auto tile_of(int64_t rows, int64_t vectors, std::integer_sequence<int, i...>) {
-  static constexpr decltype(&tile<T, 1, 1>) tiles[] = {
-      tile<T, i / tile_vectors + 1, i % tile_vectors + 1>...};
-  return tiles[(rows - 1) * tile_vectors + vectors - 1];
+void cover(Tiling<T> t, int64_t height, std::integer_sequence<int, i...>) {
+  static constexpr void (*by_size[])(const Tiling<T>&) = {
+      tiles<T, i / tile_vectors + 1, i % tile_vectors + 1>...};
+  const int64_t panels = t.columns / panel_width<T>, whole = panels * panel_width<T>,
+                rest = t.columns - whole;
+  t.columns = whole;
+  if (whole > 0) by_size[height * tile_vectors - 1](t);
+  if (rest == 0) return;
+  t.columns = rest;
+  t.b.data += panels * t.panel_stride;
+  t.c.data += whole;
+  if (t.addend.data) t.addend.data += whole;
+  by_size[(height - 1) * tile_vectors + (rest - 1) / lanes<T>](t);
 }
 
 /// Lays a block of b out as panels [depth, panel_width], padded with zeros.
@@ -86,20 +115,6 @@ void pack_panels(int64_t depth, int64_t width, Matrix<const T> b, T* packed) {
   }
 }
 
-/// Lays `strip_rows` rows of a transposed `a` out as panels [depth, tile_rows].
-template <class T>
-void pack_strip(int64_t rows, int64_t depth, Matrix<const T> a, T* packed) {
-  const int64_t whole = rows / tile_rows * tile_rows;
-  for (int64_t k = 0; k < depth; ++k) {
-    const T* column = a.at(0, k);
-    for (int64_t i = 0; i < whole; i += tile_rows) {
-      __builtin_memcpy(packed + i * depth + k * tile_rows, column + i, tile_rows * sizeof(T));
-    }
-  }
-  if (whole < rows)
-    copy<T>(depth, rows - whole, {packed + whole * depth, tile_rows}, a.from(whole).transposed());
-}
-
 /// A product no deeper than `block_depth` and no wider than `block_width`.
 template <class T>
 void block_product(const Product<T>& p, T* scratch) {
@@ -109,43 +124,69 @@ void block_product(const Product<T>& p, T* scratch) {
                           (p.m <= tile_rows || p.k * p.b.row_stride * size <= l1_bytes);
   const bool a_in_place =
       p.a.row_stride != 1 || p.n <= panel || p.k * p.a.column_stride * size <= 2 * l1_bytes;
-  T* const strip = scratch + block_depth<T> * block_width;
   if (!b_in_place) pack_panels(p.k, p.n, p.b, scratch);
+  const Matrix<const T> b = b_in_place ? p.b : Matrix<const T>{scratch, panel};
+  const Matrix<const T> addend = p.accumulate ? p.c : Matrix<const T>{p.bias, 0};
 
-  for (int64_t i = 0; i < p.m; i += tile_rows) {
-    if (!a_in_place && i % strip_rows == 0) pack_strip(lesser(strip_rows, p.m - i), p.k, p.a.from(i), strip);
-    const Matrix<const T> a =
-        a_in_place ? p.a.from(i) : Matrix<const T>{strip + i % strip_rows * p.k, 1, tile_rows};
-    for (int64_t j = 0; j < p.n; j += panel) {
-      const int64_t width = lesser(panel, p.n - j), vectors = (width + lanes<T> - 1) / lanes<T>;
-      const Matrix<const T> b = b_in_place ? p.b.from(0, j) : Matrix<const T>{scratch + j * p.k, panel};
-      const Matrix<T> c = p.c.from(i, j);
-      const Matrix<const T> addend = p.accumulate ? c : Matrix<const T>{p.bias ? p.bias + j : nullptr, 0};
-      tile_of<T>(lesser(tile_rows, p.m - i), vectors,
-                 std::make_integer_sequence<int, tile_rows * tile_vectors>())(
-          p.k, a, b, c, addend, width - (vectors - 1) * lanes<T>);
+  for (int64_t i = 0, rows; i < p.m; i += rows) {
+    // A tile of one or two rows leaves the multipliers idle, so 7 and 8 rows go as 4 + 3 and 4 + 4.
+    const int64_t left = p.m - i, over = left % tile_rows;
+    const int64_t height = left == 7 || left == 8 ? 4 : lesser(left, tile_rows);
+    const int64_t spared = height == tile_rows && (over == 1 || over == 2) ? tile_rows : 0;
+    rows = lesser(strip_rows, (left - spared) / height * height);
+    Matrix<const T> a = p.a.from(i);
+    if (!a_in_place) {
+      const Matrix<T> strip{scratch + block_depth<T> * block_width, block_depth<T> + 64 / size};
+      copy<T>(rows, p.k, strip, a);
+      a = strip;
+    }
+    cover<T>({rows, p.n, p.k, a, b, addend.data ? addend.from(i) : addend, b_in_place ? panel : panel * p.k,
+              p.c.from(i)},
+             height, std::make_integer_sequence<int, tile_rows * tile_vectors>());
+  }
+}
+
+/// For a few rows, dot products cost less than transposing b. Four columns are taken side by side.
+template <class T>
+[[gnu::flatten]] void dot_products(int64_t few, int64_t many, int64_t depth, Matrix<const T> a,
+                                   Matrix<const T> b, Matrix<const T> addend, Matrix<T> c) {
+  constexpr int together = 4;
+  for (int64_t first = 0; first < many; first += together) {
+    for (int64_t i = 0; i < few; ++i) {
+      Vec<T> sums[together] = {0, 0, 0, 0};
+      each_vector<T>(depth, [&](int64_t k, auto io) {
+        const Vec<T> factor = io.load(a.at(i) + k);
+#pragma GCC unroll 4
+        for (int j = 0; j < together; ++j)
+          sums[j] = sums[j] + factor * io.load(b.at(0, lesser(first + j, many - 1)) + k);
+      });
+#pragma GCC unroll 4
+      for (int j = 0; j < together; ++j) {
+        if (first + j == many) break;
+        const T dot = across_lanes(Register<T>(sums[j].part[0]), [](auto x, auto y) { return x + y; });
+        *c.at(i, first + j) = addend.data ? dot + *addend.at(i, first + j) : dot;
+      }
     }
   }
 }
 
-/// For a few rows or columns, dot products cost less than transposing b.
 template <class T>
-[[gnu::flatten]] void dot_products(const Product<T>& p) {
-  for (int64_t j = 0; j < p.n; ++j) {
-    for (int64_t i = 0; i < p.m; ++i) {
-      const T *row = p.a.at(i), *column = p.b.at(0, j);
-      const T dot =
-          row_sum<T, 4>(p.k, [&](int64_t k, auto io) { return io.load(row + k) * io.load(column + k); });
-      T& out = p.c.at(i)[j];
-      out = dot + (p.accumulate ? out : p.bias ? p.bias[j] : 0);
-    }
+[[gnu::noinline]] void thin_multiply(const Product<T>& p) {
+  constexpr int64_t run = 4096;  // keeps rounding errors small on long rows
+  for (int64_t k = 0; k == 0 || k < p.k; k += run) {
+    const Matrix<const T> a = p.a.from(0, k), b = p.b.from(k),
+                          addend = p.accumulate || k > 0 ? p.c : Matrix<const T>{p.bias, 0};
+    const bool few_rows = p.m <= p.n;
+    dot_products<T>(lesser(p.m, p.n), few_rows ? p.n : p.m, lesser(run, p.k - k),
+                    few_rows ? a : b.transposed(), few_rows ? b : a.transposed(),
+                    few_rows ? addend : addend.transposed(), few_rows ? p.c : p.c.transposed());
   }
 }
 
 template <class T>
 [[gnu::noinline]] void multiply(const Product<T>& p, T* scratch) {
   const bool thin = lesser(p.m, p.n) <= thin_product && p.a.column_stride == 1 && p.b.row_stride == 1;
-  if (thin || p.k == 0) return dot_products(p);
+  if (thin || p.k == 0) return thin_multiply(p);
   const int64_t blocks = (p.k + block_depth<T> - 1) / block_depth<T>;
   const int64_t depth = blocks == 1 ? p.k : round_up((p.k + blocks - 1) / blocks, 16);
   for (int64_t j = 0; j < p.n; j += block_width) {

@@ -13,7 +13,7 @@ T row_maximum(int64_t width, const T* x) {
   Vec<T> top = lowest;
   each_vector<T, 4>(
       width, [&](int64_t j, auto io) { top = larger(top, narrow(io.pad(io.load(x + j), lowest), combine)); });
-  return across(top, combine);
+  return across_lanes(Register<T>(top.part[0]), [](auto a, auto b) { return a < b ? b : a; });
 }
 
 template <class T>

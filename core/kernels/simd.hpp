@@ -158,18 +158,17 @@ Vec<T> narrow(const Vec<T, N>& v, Combine combine) {
 }
 
 /// Folds the lanes of a register.
-template <class T, int distance = lanes<T> / 2, class Combine>
-T across(Vec<T> v, Combine combine) {
-  const Register<T> all = v.part[0];
-  if constexpr (distance == 0) {
-    return all[0];
+template <int distance = 0, class Lanes, class Combine>
+auto across_lanes(Lanes all, Combine combine) {
+  constexpr int count = sizeof(all) / sizeof(all[0]), step = distance ? distance : count / 2;
+  const Lanes folded = [&]<int... i>(std::integer_sequence<int, i...>) {
+    return combine(all, __builtin_shufflevector(all, all, (i ^ step)...));
+  }
+  (std::make_integer_sequence<int, count>());
+  if constexpr (step == 1) {
+    return folded[0];
   } else {
-    Vec<T> swapped;
-    swapped.part[0] = [&]<int... i>(std::integer_sequence<int, i...>) {
-      return Register<T>{all[i ^ distance]...};
-    }
-    (std::make_integer_sequence<int, lanes<T>>());
-    return across<T, distance / 2>(combine(v, swapped), combine);
+    return across_lanes<step / 2>(folded, combine);
   }
 }
 
@@ -185,7 +184,7 @@ T row_sum(int64_t count, Term term) {
                       [&](int64_t i, auto io) { sum = sum + narrow(io.pad(term(first + i, io), 0), plus); });
     total = total + sum;
   }
-  return across(total, plus);
+  return across_lanes(Register<T>(total.part[0]), plus);
 }
 
 /// Treats denormals as zero for a scope: many x86 processors take a hundred cycles over each.

@@ -113,7 +113,7 @@ struct AdamConstants {
 template <class T>
 struct Loops {
   /// Element-wise over a block. Inputs' column strides are 0 or 1, except that `copy` takes any.
-  void (*zip)(Zip, int64_t rows, int64_t columns, Matrix<T> out, const Matrix<const T>* inputs);
+  void (*zip)(Zip, int64_t rows, int64_t columns, const Matrix<T>& out, const Matrix<const T>* inputs);
   /// One result for each row, or for each column.
   void (*fold_rows)(Fold, int64_t rows, int64_t columns, Matrix<const T> x, T* out);
   void (*fold_columns)(Fold, int64_t rows, int64_t columns, Matrix<const T> x, T* out);

@@ -1,19 +1,21 @@
 #pragma once
 
-#include "simd.hpp"
+#include "functions.hpp"
 
 // Arithmetic and copies over blocks. The loops are plain enough for the compiler to vectorise.
 namespace xtape::kernels::XTAPE_SET {
 namespace {
 
-/// These two let a NaN through from either side.
+/// These two let a NaN through from either side. They serve scalars and the compiler's vectors alike.
 template <class T>
 T maximum(T a, T b) {
-  return ((a > b) | (a != a)) ? a : b;  // NOLINT(misc-redundant-expression)
+  const T larger = a < b ? b : a;
+  return b != b ? b : larger;  // NOLINT(misc-redundant-expression)
 }
 template <class T>
 T minimum(T a, T b) {
-  return ((a < b) | (a != a)) ? a : b;  // NOLINT(misc-redundant-expression)
+  const T smaller = b < a ? b : a;
+  return b != b ? b : smaller;  // NOLINT(misc-redundant-expression)
 }
 
 /// Picks, input by input, a loop that either walks along the row or repeats its first element.
@@ -81,8 +83,32 @@ template <class T>
   }
 }
 
+/// Double has the digits to spare for float's exp(y log x). The C library takes double, and the special
+/// cases.
 template <class T>
-void zip(Zip operation, int64_t rows, int64_t columns, Matrix<T> out, const Matrix<const T>* in) {
+[[gnu::flatten]] void power(int64_t rows, int64_t columns, Matrix<T> out, Matrix<const T> x,
+                            Matrix<const T> y) {
+  constexpr int64_t run = 64;
+  for (int64_t i = 0; i < rows; ++i) {
+    for (int64_t first = 0; first < columns; first += run) {
+      const int64_t count = lesser(run, columns - first);
+      double bases[run], exponents[run], powers[run];
+      for (int64_t j = 0; j < count; ++j) bases[j] = *x.at(i, first + j), exponents[j] = *y.at(i, first + j);
+      if constexpr (sizeof(T) == 4) {
+        each_vector<double, 4>(count, [&](int64_t j, auto io) {
+          io.store(powers + j, exp(io.load(exponents + j) * log(io.load(bases + j))));
+        });
+      }
+      for (int64_t j = 0; j < count; ++j) {
+        const bool ordinary = sizeof(T) == 4 && powers[j] > 0 && powers[j] < __builtin_inf();
+        out.at(i)[first + j] = ordinary ? powers[j] : __builtin_pow(bases[j], exponents[j]);
+      }
+    }
+  }
+}
+
+template <class T>
+void zip(Zip operation, int64_t rows, int64_t columns, const Matrix<T>& out, const Matrix<const T>* in) {
   const auto binary = [&](auto function) { zip_with<2>(rows, columns, out, in, function); };
   // clang-format off
   switch (operation) {
@@ -102,7 +128,7 @@ void zip(Zip operation, int64_t rows, int64_t columns, Matrix<T> out, const Matr
     switch (operation) {
       case Zip::divide: return binary([](T a, T b) { return a / b; });
       case Zip::chain: return binary([](T g, T slope) { return (slope == 0 ? T(0) : g) * slope; });
-      default: return binary([](T a, T b) { return sizeof(T) == 4 ? __builtin_powf(a, b) : __builtin_pow(a, b); });
+      default: return power(rows, columns, out, in[0], in[1]);
     }
   }
   // clang-format on

@@ -35,7 +35,7 @@ class detail::Pass final : public Gradients {
 
   /// Asks for a slot's gradient. Only rules on the way to a wanted slot are run.
   void want(int slot) {
-    if (slot != Tape::none) flows_[slot].wanted = flows_[slot].needed = true;
+    if (slot != Tape::none) flows_[slot].wanted = true;
   }
   /// Undefined if the walk did not reach the slot.
   Tensor result(int slot) const {
@@ -44,11 +44,14 @@ class detail::Pass final : public Gradients {
   Tensor take_result(int slot) { return std::move(flows_[slot].sum); }
 
   void run(int start, Tensor seed) {
-    for (slot_ = 0; slot_ <= start; ++slot_) flows_[slot_].needed |= any_input_needed();
+    for (slot_ = 0; slot_ <= start; ++slot_) {
+      for (int input = 0; input < tape_.slots_[slot_].input_count; ++input)
+        flows_[slot_].passes_on |= needs(input);
+    }
     flows_[start].sum = std::move(seed);
     for (slot_ = start; slot_ >= 0; --slot_) {
       Flow& flow = flows_[slot_];
-      if (flow.sum.defined() && any_input_needed()) apply_rule(flow.sum);
+      if (flow.sum.defined() && flow.passes_on) apply_rule(flow.sum);
       if (!flow.wanted) flow.sum = {};
       if (tape_.used_) tape_.slots_[slot_].entry.reset();
     }
@@ -56,7 +59,7 @@ class detail::Pass final : public Gradients {
 
   bool needs(size_t input) const override {
     const int slot = slot_of(input);
-    return slot != Tape::none && flows_[slot].needed;
+    return slot != Tape::none && (flows_[slot].wanted || flows_[slot].passes_on);
   }
 
   void give(size_t input, Tensor gradient) override {
@@ -81,7 +84,7 @@ class detail::Pass final : public Gradients {
   struct Flow {
     Tensor sum;
     bool wanted = false;
-    bool needed = false;
+    bool passes_on = false;  // to a wanted slot
   };
 
   const Entry& entry() const { return *tape_.slots_[slot_].entry; }
@@ -89,12 +92,6 @@ class detail::Pass final : public Gradients {
     const Tape::Slot& slot = tape_.slots_[slot_];
     return input < static_cast<size_t>(slot.input_count) ? tape_.inputs_[slot.first_input + input]
                                                          : Tape::none;
-  }
-  bool any_input_needed() const {
-    for (int input = 0; input < tape_.slots_[slot_].input_count; ++input) {
-      if (needs(input)) return true;
-    }
-    return false;
   }
 
   void apply_rule(const Tensor& g) {

@@ -9,14 +9,16 @@ namespace xtape {
 
 /// The elements' owner: a few bytes of its own, a block from the pool, or whatever was adopted.
 struct Tensor::Storage {
-  Storage() = default;
+  explicit Storage(size_t bytes)
+      : block(bytes > sizeof(few) ? pool::allocate(bytes) : few), block_bytes(bytes) {}
+  explicit Storage(std::shared_ptr<void> owner) : adopted(std::move(owner)) {}
   Storage(const Storage&) = delete;
   ~Storage() {
-    if (block) pool::release(block, block_bytes);
+    if (block != few) pool::release(block, block_bytes);
   }
 
   alignas(8) std::byte few[8];
-  void* block = nullptr;
+  void* block = few;
   size_t block_bytes = 0;
   std::shared_ptr<void> adopted;
   uint64_t version = 0;
@@ -24,49 +26,36 @@ struct Tensor::Storage {
 
 namespace {
 
-template <class T>
-std::shared_ptr<T> make_pooled() {
-  return std::allocate_shared<T>(pool::Allocator<T>());
+template <class T, class... Arguments>
+std::shared_ptr<T> make_pooled(Arguments&&... arguments) {
+  return std::allocate_shared<T>(pool::Allocator<T>(), std::forward<Arguments>(arguments)...);
 }
 
 }  // namespace
 
 Tensor Tensor::adopt(void* data, const Shape& shape, DType dtype, std::shared_ptr<void> owner) {
   Tensor tensor;
-  State& state = *(tensor.state_ = make_pooled<State>());
-  state.storage = make_pooled<Storage>();
-  state.storage->adopted = std::move(owner);
-  state.address = data;
-  state.shape = shape;
-  state.size = shape.elements();
-  state.dtype = dtype;
+  tensor.state_ =
+      make_pooled<State>(make_pooled<Storage>(std::move(owner)), data, shape, shape.elements(), dtype);
   return tensor;
 }
 
 Tensor Internals::allocate(const Shape& shape, DType dtype) {
-  Tensor tensor = Tensor::adopt(nullptr, shape, dtype, nullptr);
-  Tensor::State& state = *tensor.state_;
-  Tensor::Storage& storage = *state.storage;
-  state.address = storage.few;
-  if (state.size > 1) {
-    static const int64_t limit = memory_limit();
-    require(state.size <= limit / size_of(dtype), "memory",
-            "a {} tensor {} is over the memory limit of {} bytes", dtype, shape, limit);
-    storage.block_bytes = state.size * size_of(dtype);
-    state.address = storage.block = pool::allocate(storage.block_bytes);
-  }
+  static const auto limit = static_cast<double>(memory_limit());
+  const int64_t size = shape.elements();
+  require(1.0 * size * size_of(dtype) <= limit, "memory",
+          "a {} tensor {} is over the memory limit of {:.0f} bytes", dtype, shape, limit);
+  auto storage = make_pooled<Tensor::Storage>(size * size_of(dtype));
+  void* const address = storage->block;
+  Tensor tensor;
+  tensor.state_ = make_pooled<Tensor::State>(std::move(storage), address, shape, size, dtype);
   return tensor;
 }
 
 Tensor Internals::view(const Tensor& x, const Shape& shape) {
   const Tensor::State& source = x.state();
   Tensor view;
-  Tensor::State& state = *(view.state_ = make_pooled<Tensor::State>());
-  state.storage = source.storage;
-  state.address = source.address;
-  state.shape = shape;
-  state.size = source.size;
-  state.dtype = source.dtype;
+  view.state_ = make_pooled<Tensor::State>(source.storage, source.address, shape, source.size, source.dtype);
   return view;
 }
 

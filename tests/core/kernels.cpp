@@ -46,6 +46,10 @@ TEST_CASE("functions are right to the last digits") {
                  {std::sin(1e4), std::sin(-3e6), std::sin(0x1p70)}, 1e-6));
     }
     CHECK(near(exp(floats({-HUGE_VAL, -200, 89, HUGE_VAL, NAN}, {5})), {0, 0, HUGE_VAL, HUGE_VAL, NAN}, 0));
+    CHECK(near(log1p(floats({-2, -1, 1e-30, HUGE_VAL, NAN}, {5})), {NAN, -HUGE_VAL, 0, HUGE_VAL, NAN}));
+    CHECK(near(tanh(floats({-HUGE_VAL, 0, 1e30, NAN}, {4})), {-1, 0, 1, NAN}, 0));
+    CHECK(near(pow(floats({-2, -2, 0, 0, 1, 2}, {6}), floats({3, 0.3, 0, -1, NAN, 200}, {6})),
+               {-8, NAN, 1, HUGE_VAL, 1, HUGE_VAL}, 0));
     CHECK(exp(floats({-100}, {})).item() == std::exp(-100.0F));
     CHECK(
         near(log(floats({0, -1, HUGE_VAL, 0x1p-140}, {4})), {-HUGE_VAL, NAN, HUGE_VAL, -140 * std::log(2)}));

@@ -22,15 +22,17 @@ struct FormatAsString {
 
 /// Throws "CODE: layer (operation): message".
 template <class... Arguments>
-[[noreturn]] void fail(ErrorCode code, std::string_view operation,
-                       fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, std::string_view operation,
+                                                 fmt::format_string<const Arguments&...> format,
+                                                 const Arguments&... arguments) {
   detail::raise(code, operation, format, fmt::make_format_args(arguments...));
 }
 
 /// Throws E_CONSTRAINT unless the condition holds. The message is only formatted when it is needed.
 template <class... Arguments>
-void require(bool condition, std::string_view operation, fmt::format_string<const Arguments&...> format,
-             const Arguments&... arguments) {
+[[gnu::always_inline]] inline void require(bool condition, std::string_view operation,
+                                           fmt::format_string<const Arguments&...> format,
+                                           const Arguments&... arguments) {
   if (!condition) fail(ErrorCode::constraint, operation, format, arguments...);
 }
 

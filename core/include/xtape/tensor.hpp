@@ -117,11 +117,14 @@ class Tensor {
 };
 
 struct Tensor::State {
+  State(std::shared_ptr<Storage> storage, void* address, const Shape& shape, int64_t size, DType dtype)
+      : storage(std::move(storage)), address(address), shape(shape), size(size), dtype(dtype) {}
+
   std::shared_ptr<Storage> storage;
-  void* address = nullptr;
+  void* address;
   Shape shape;
-  int64_t size = 0;
-  DType dtype = DType::float32;
+  int64_t size;
+  DType dtype;
   bool requires_grad = false;
   // A serial number and a position rather than a pointer, so that a tensor can outlive its tape.
   uint64_t tape = 0;

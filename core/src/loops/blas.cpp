@@ -53,7 +53,8 @@ void gemm(const kernels::Product<T>& p) {
 
 template <class T>
 bool multiply_with_blas(const kernels::Product<T>& p) {
-  static const int64_t least_side = getenv("BS") ? atoi(getenv("BS")) : 512;
+  // Below this, packing for OpenBLAS costs more than its kernels gain.
+  constexpr int64_t least_side = 512;
   if (std::min({p.m, p.n, p.k}) < least_side || std::max({p.m, p.n, p.k}) > INT_MAX || !blas_is_current())
     return false;
   const bool by_rows = p.m >= p.n;

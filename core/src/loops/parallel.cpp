@@ -1,10 +1,13 @@
 #include "parallel.hpp"
 
 #include <tbb/info.h>
-#include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
 #include <atomic>
+#include <chrono>
+#include <memory>
+#include <span>
+#include <thread>
 #include <utility>
 
 #include <xtape/check.hpp>
@@ -12,40 +15,108 @@
 
 #include "machine.hpp"
 
+// The threads are oneTBB's, but its parallel_for takes 3 µs to fork and join, which is a tenth of a small
+// model's step. So a worker, once called, stays at a seat for a while and is handed shares directly.
 namespace xtape {
 namespace {
 
 constinit std::atomic<int> chosen_threads = 0;
-/// Within a share, the threads that it may split among; outside any, 0.
-constinit thread_local int nested_threads = 0;
 
-/// Each of the user's threads has its own arena, so that none waits for another's work.
-tbb::task_arena& own_arena() {
-  static const int cores = tbb::info::default_concurrency();
-  static thread_local tbb::task_arena arena(1);
-  const int wanted = std::min(num_threads(), cores);
-  if (arena.max_concurrency() != wanted) {
-    arena.terminate();
-    arena.initialize(wanted);
-  }
-  return arena;
+/// Longer than the serial stretches within a training step, and too short to cost an idle program anything.
+constexpr std::chrono::microseconds linger(200);
+
+/// Spins briefly, then lets any other thread have the core. Returns false if it gave up at the deadline.
+template <class Condition>
+bool wait_until(Condition condition, std::chrono::steady_clock::time_point deadline) {
+  do {
+    for (int spin = 0; spin < 128; ++spin) {
+      if (condition()) return true;
+#ifdef __x86_64__
+      __builtin_ia32_pause();
+#endif
+    }
+    std::this_thread::yield();
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
 }
 
-class Nested {
- public:
-  explicit Nested(int threads) : outer_(std::exchange(nested_threads, threads)) {}
-  ~Nested() { nested_threads = outer_; }
+class Seat;
+/// Within a share, the seats that it may divide its own work among, its own first. Outside any, none.
+constinit thread_local std::span<const std::shared_ptr<Seat>> own_seats;
 
- private:
-  int outer_;
+struct Share {
+  const std::function<void(int64_t, int64_t)>* body;
+  int64_t begin, end;
+  std::span<const std::shared_ptr<Seat>> seats;
+
+  std::exception_ptr run() const noexcept {
+    const auto outer = std::exchange(own_seats, seats);
+    std::exception_ptr error;
+    try {
+      (*body)(begin, end);
+    } catch (...) {
+      error = std::current_exception();
+    }
+    own_seats = outer;
+    return error;
+  }
 };
 
-int available_threads() { return nested_threads > 0 ? nested_threads : num_threads(); }
+/// Where one worker waits. A seat gets the same share each time, so the rows that it made are in its cache.
+class alignas(64) Seat {
+ public:
+  static void offer(const std::shared_ptr<Seat>& seat, const Share& share) {
+    seat->share_ = share;
+    seat->state_ = State::offered;
+    if (seat->called_ || seat->called_.exchange(true)) return;
+    static tbb::task_arena workers;
+    workers.enqueue([seat] { seat->attend(); });
+  }
+
+  /// Runs the share here if no worker has come for it, so that a busy machine never leaves the caller
+  /// waiting.
+  std::exception_ptr collect() {
+    if (state_ == State::offered) take();
+    wait_until([&] { return state_ == State::done; }, std::chrono::steady_clock::time_point::max());
+    return error_ ? std::exchange(error_, nullptr) : nullptr;
+  }
+
+ private:
+  enum class State { done, offered, running };
+
+  void take() {
+    State expected = State::offered;
+    if (!state_.compare_exchange_strong(expected, State::running)) return;
+    error_ = share_.run();
+    state_.store(State::done, std::memory_order_release);
+  }
+
+  void attend() {
+    while (wait_until([&] { return state_ == State::offered; }, std::chrono::steady_clock::now() + linger))
+      take();
+    called_ = false;
+  }
+
+  std::atomic<State> state_ = State::done;
+  std::atomic<bool> called_ = false;
+  Share share_ = {};
+  std::exception_ptr error_;
+};
+
+/// Each of the user's threads has its own seats, so that none waits for another's work.
+std::span<const std::shared_ptr<Seat>> available_seats() {
+  if (!own_seats.empty()) return own_seats;
+  static thread_local std::vector<std::shared_ptr<Seat>> seats;
+  const size_t count = num_threads();
+  while (seats.size() < count) seats.push_back(std::make_shared<Seat>());
+  return {seats.data(), count};
+}
 
 }  // namespace
 
 void set_num_threads(int count) {
-  require(count >= 0, "set_num_threads", "expected a count, or 0 for the default, got {}", count);
+  require(count >= 0 && count <= 4096, "set_num_threads", "expected 1 to 4096, or 0 for the default, got {}",
+          count);
   chosen_threads = count;
 }
 
@@ -55,20 +126,22 @@ int num_threads() {
   return chosen > 0 ? chosen : by_default;
 }
 
-int thread_shares(double nanoseconds) {
-  return static_cast<int>(std::clamp<double>(nanoseconds / least_share_nanoseconds, 1, available_threads()));
-}
-
-void run_shares(int64_t count, int shares, const std::function<void(int64_t, int64_t)>& body) {
-  shares = static_cast<int>(std::min<int64_t>(shares, count));
-  const int threads_each = available_threads() / shares;
-  const auto run_share = [&](int share) {
-    const Nested nested(std::max(threads_each, 1));
-    body(count * share / shares, count * (share + 1) / shares);
+void run_shares(int64_t count, double worthwhile, const std::function<void(int64_t, int64_t)>& body) {
+  const auto seats = available_seats();
+  const auto shares = static_cast<int64_t>(std::min<double>({worthwhile, 1.0 * count, 1.0 * seats.size()}));
+  if (shares < 2) return body(0, count);
+  const size_t seats_each = seats.size() / shares;
+  const auto share = [&](int64_t i) {
+    return Share{&body, count * i / shares, count * (i + 1) / shares,
+                 seats.subspan(i * seats_each, seats_each)};
   };
-  // A static partition gives a thread the same share each time, so the rows that it made are in its cache.
-  const auto run_all = [&] { tbb::parallel_for(0, shares, run_share, tbb::static_partitioner()); };
-  nested_threads > 0 ? run_all() : own_arena().execute(run_all);
+  for (int64_t i = 1; i < shares; ++i) Seat::offer(seats[i * seats_each], share(i));
+  std::exception_ptr first_error = share(0).run();
+  for (int64_t i = 1; i < shares; ++i) {
+    const std::exception_ptr error = seats[i * seats_each]->collect();
+    if (!first_error) first_error = error;
+  }
+  if (first_error) std::rethrow_exception(first_error);
 }
 
 }  // namespace xtape

@@ -5,20 +5,18 @@
 
 namespace xtape {
 
-/// Handing work to another thread costs a microsecond or two, and its data starts in the wrong cache.
-constexpr double least_share_nanoseconds = 4000;
+/// Handing work to another thread is quick, but its data starts in the wrong cache.
+constexpr double least_share_nanoseconds = 2500;
 
-/// How many threads would take part in work of about this length, here and now.
-int thread_shares(double nanoseconds);
-
-void run_shares(int64_t count, int shares, const std::function<void(int64_t, int64_t)>& body);
+/// Splits 0 to `count` into at most `worthwhile` ranges, one to a thread.
+void run_shares(int64_t count, double worthwhile, const std::function<void(int64_t, int64_t)>& body);
 
 /// Calls `body(begin, end)` on ranges that cover 0 to `count`, on as many threads as the estimated time for
 /// the whole is worth. The ranges depend on the thread count, so results must not depend on them.
 template <class Body>
 void parallel_for(int64_t count, double nanoseconds, Body body) {
-  const int shares = count < 2 || nanoseconds < 2 * least_share_nanoseconds ? 1 : thread_shares(nanoseconds);
-  if (shares > 1) return run_shares(count, shares, std::ref(body));
+  const double worthwhile = nanoseconds / least_share_nanoseconds;
+  if (count > 1 && worthwhile >= 2) return run_shares(count, worthwhile, std::ref(body));
   if (count > 0) body(int64_t{0}, count);
 }
 

@@ -19,14 +19,14 @@ template <class T>
 void multiply(const kernels::Product<T>& p) {
   if (p.m == 0 || p.n == 0 || multiply_with_blas(p)) return;
   // Each element's sum runs in the same order wherever c is cut, as long as no part is thin. Cutting the
-  // longer side repeats the least packing.
-  const bool by_rows = p.m >= p.n;
+  // longer side repeats the least packing, but a weight's gradient is cut as its update will be, by rows.
+  const bool weight_gradient = p.a.row_stride == 1 && p.m >= 96;
+  const bool by_rows = p.m >= p.n || weight_gradient;
   const int64_t length = by_rows ? p.m : p.n, unit = by_rows ? 6 : 16;
   static_assert(kernels::thin_product < 6);
   const int64_t units = std::max<int64_t>(length / unit, 1);
-  // However few the rows or columns, the other operand has to be read.
-  const double nanoseconds =
-      product_nanoseconds<T>(1.0 * length * p.k * std::max<int64_t>(std::min(p.m, p.n), 4));
+  // However thin a product is, its operands have to be read and its result written.
+  const double nanoseconds = product_nanoseconds<T>(1.0 * p.m * p.n * (p.k + 6) + 4.0 * p.k * (p.m + p.n));
   parallel_for(units, nanoseconds, [&](int64_t begin, int64_t end) {
     const int64_t first = begin * unit, last = end == units ? length : end * unit;
     float_loops<T>().product(part_of(p, by_rows, first, last - first), static_cast<T*>(product_scratch()));

@@ -118,7 +118,7 @@ void zip_into(const Tensor& out, Zip operation, std::initializer_list<const Tens
     // Most small operations are a single row, and planning the loops would take longer than running it.
     return with_type(out.dtype(), [&]<class T>(T) {
       kernels::Matrix<const T> rows[most_operands], *row = rows;
-      for (const Tensor* x : inputs) *row++ = {raw<T>(*x), 0, x->size() == 1 ? 0 : 1};
+      for (const Tensor* x : inputs) *row++ = {raw<T>(*x), 0, x->size() == size ? 1 : 0};
       loops<T>().zip(operation, 1, size, {raw<T>(out)}, rows);
     });
   }

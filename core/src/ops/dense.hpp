@@ -16,10 +16,10 @@ class RowBlocks {
  public:
   /// `weights` is the size of the largest matrix that a row meets.
   RowBlocks(int64_t rows, int64_t weights)
-      : rows_(rows), nanoseconds_(product_nanoseconds<float>(2.0 * rows * weights)) {
+      : rows_(rows), nanoseconds_(product_nanoseconds<float>(2.0 * rows * (weights + 256))) {
     // Every block packs the weights and sums a gradient for them, which takes enough rows to pay off.
     // Weights too large for the cache are better divided among the threads by the products themselves.
-    const int64_t least_rows = weights <= 8192 ? 32 : 128, cached_rows = 256, cached_weights = 128 * 1024;
+    const int64_t least_rows = weights <= 8192 ? 32 : 64, cached_rows = 384, cached_weights = 128 * 1024;
     if (weights <= cached_weights && rows >= 2 * least_rows && nanoseconds_ >= 2 * least_share_nanoseconds) {
       count_ = std::max<uint64_t>(std::bit_floor<uint64_t>(rows / cached_rows), 2);
     }

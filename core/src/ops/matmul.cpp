@@ -1,7 +1,4 @@
-#include "loops/parallel.hpp"
-#include "loops/product.hpp"
-#include "loops/strided.hpp"
-#include "primitives.hpp"
+#include "dense.hpp"
 
 namespace xtape {
 namespace {
@@ -21,15 +18,10 @@ kernels::Matrix<const T> matrix_at(const Tensor& x, bool transposed, const Shape
 
 Shape leading_axes(const Tensor& x) { return {x.shape().begin(), x.shape().end() - 2}; }
 
-}  // namespace
-
-Tensor product(const char* name, const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b) {
+Tensor batched_product(const char* name, const Tensor& a, bool transpose_a, const Tensor& b,
+                       bool transpose_b) {
   const int64_t m = a.shape()[transpose_a ? -1 : -2], k = a.shape()[transpose_a ? -2 : -1],
                 n = b.shape()[transpose_b ? -2 : -1];
-  if (a.rank() > 2 && b.rank() == 2 && !transpose_a) {
-    // One tall product is faster than many, and b's gradient then needs no sum over the batch.
-    return reshape(product(name, flatten(a, 0, -2), false, b, transpose_b), a.shape().with(-1, n));
-  }
   Shape shape = broadcast_shape(name, leading_axes(a), leading_axes(b));
   const int64_t count = shape.elements();
   shape.push_back(m);
@@ -45,6 +37,38 @@ Tensor product(const char* name, const Tensor& a, bool transpose_a, const Tensor
                    {raw<T>(out) + i * m * n, n}});
     });
   });
+  return out;
+}
+
+/// aᵀ · b, the form of a weight's gradient: each thread sums over the rows that it made itself.
+Tensor product_over_rows(const Tensor& a, const Tensor& b) {
+  const int64_t m = a.shape()[1], n = b.shape()[1];
+  const RowBlocks blocks(a.shape()[0], m * n);
+  const Tensor parts = empty({blocks.count(), m, n}, a.dtype());
+  with_float(a.dtype(), [&]<class T>(T) {
+    blocks.each([&](int64_t block, int64_t first, int64_t rows) {
+      multiply<T>({m,
+                   n,
+                   rows,
+                   {row_at<T>(a, first), 1, m},
+                   {row_at<T>(b, first), n},
+                   {row_at<T>(parts, block * m), n}});
+    });
+  });
+  return Internals::view(blocks.count() > 1 ? fold(kernels::Fold::sum, parts, 1) : parts, {m, n});
+}
+
+}  // namespace
+
+Tensor product(const char* name, const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b) {
+  if (a.rank() > 2 && b.rank() == 2 && !transpose_a) {
+    // One tall product is faster than many, and b's gradient then needs no sum over the batch.
+    const Tensor tall = product(name, flatten(a, 0, -2), false, b, transpose_b);
+    return reshape(tall, a.shape().with(-1, tall.shape().back()));
+  }
+  Tensor out = a.rank() == 2 && b.rank() == 2 && transpose_a && !transpose_b
+                   ? product_over_rows(a, b)
+                   : batched_product(name, a, transpose_a, b, transpose_b);
   record(name, out, saved(a, b),
          wrt(a,
              [=](auto& g, auto&, auto& b) {
