@@ -1,6 +1,5 @@
 #include "bench.hpp"
 
-#include <chrono>
 #include <nlohmann/json.hpp>
 
 #include <xtape/check.hpp>
@@ -10,6 +9,7 @@
 #include <xtape/optim.hpp>
 
 #include "console.hpp"
+#include "timing.hpp"
 
 namespace xtape::cli {
 namespace {
@@ -67,21 +67,6 @@ double step_flops(const NetworkPlan& plan) {
   first.tensors.resize(std::min<size_t>(first.tensors.size(), 1));
   first.children.clear();
   return 2 * (3 * multiply_adds(plan.layers()) - multiply_adds({first}));
-}
-
-/// The median of at least five calls, after three to warm up.
-double median_seconds(const std::function<void()>& call, double budget) {
-  using Clock = std::chrono::steady_clock;
-  for (int i = 0; i < 3; ++i) call();
-  std::vector<double> samples;
-  for (double spent = 0; samples.size() < 5 || spent < budget; spent += samples.back()) {
-    const Clock::time_point start = Clock::now();
-    call();
-    samples.push_back(std::chrono::duration<double>(Clock::now() - start).count());
-  }
-  const auto middle = samples.begin() + std::ssize(samples) / 2;
-  std::nth_element(samples.begin(), middle, samples.end());
-  return *middle;
 }
 
 void time_workload(const Workload& workload, const BenchOptions& options) {

@@ -1,0 +1,79 @@
+"""Training steps in JAX, several to one compiled call so that Python's share vanishes."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import optax
+from jax import Array, nn, random
+from jax import numpy as jnp
+from network import Backend, Network, Weights, Workload
+
+
+def backend(take: Callable[..., Array], key: Array) -> Backend:
+    draws = itertools.count()
+
+    def linear(x: Array, out: int, bias: bool) -> Array:
+        y = x.reshape(-1, x.shape[-1]) @ take(x.shape[-1], out)
+        return (y + take(out) if bias else y).reshape(*x.shape[:-1], out)
+
+    def dropout(x: Array, p: float) -> Array:
+        return jnp.where(random.uniform(random.fold_in(key, next(draws)), x.shape) < p, 0, x / (1 - p)) if p else x
+
+    def attention(qkv: Array, heads: int, p: float, causal: bool) -> Array:
+        batch, length, _ = qkv.shape
+        q, k, v = jnp.split(qkv.reshape(batch, length, 3 * heads, -1).swapaxes(1, 2), 3, 1)
+        scores = q @ k.mT / q.shape[-1] ** 0.5
+        weights = nn.softmax(scores - 1e30 * (1 - jnp.tri(length)) if causal else scores)
+        return (dropout(weights, p) @ v).swapaxes(1, 2).reshape(batch, length, -1)
+
+    return Backend(
+        weight=take,
+        linear=linear,
+        layer_norm=lambda x: nn.standardize(x) * take(x.shape[-1]) + take(x.shape[-1]),
+        activations={
+            "relu": nn.relu,
+            "gelu": lambda x: nn.gelu(x, False),
+            "silu": nn.silu,
+            "tanh": jnp.tanh,
+            "gelu_tanh": nn.gelu,
+            "quick_gelu": lambda x: x * nn.sigmoid(1.702 * x),
+        },
+        dropout=dropout,
+        attention=attention,
+        embedding=lambda ids, table: table[ids],
+        losses={
+            "mse": lambda y, t: jnp.square(y - t).mean(),
+            "cross_entropy": lambda y, t: optax.softmax_cross_entropy_with_integer_labels(y, t).mean(),
+        },
+    )
+
+
+def training_steps(workload: Workload, count: int) -> Callable[[], None]:
+    shape, out, key = workload["input"], workload["output"], random.key(0)
+    x = random.randint(key, shape, 0, workload["tokens"]) if "tokens" in workload else random.normal(key, shape)
+    target = random.normal(key, out) if workload["loss"] == "mse" else random.randint(key, out[:-1], 0, out[-1])
+    weights = Weights(lambda size: random.normal(random.key(weights.used), size) * (3 * size[0]) ** -0.5)
+    adam = optax.adam(1e-3)
+
+    def loss(parameters: list[Array], step: Any, x: Array, target: Array) -> Array:
+        weights.all, weights.used = parameters, 0
+        return Network(workload, backend(weights.take, random.fold_in(key, step))).loss(x, target)
+
+    def run(state: Any, x: Array, target: Array) -> Any:
+        def step(state: Any, _: None) -> tuple[Any, None]:
+            parameters, moments = state
+            changes, moments = adam.update(jax.grad(loss)(parameters, moments[0].count, x, target), moments)
+            return (optax.apply_updates(parameters, changes), moments), None
+
+        return jax.lax.scan(step, state, length=count)[0]
+
+    loss([], 0, x, target)
+    state = [(weights.all, adam.init(weights.all))]
+    compiled = jax.jit(run, donate_argnums=0)
+
+    def call() -> None:
+        state[0] = jax.block_until_ready(compiled(state[0], x, target))
+
+    return call
