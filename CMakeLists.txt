@@ -30,9 +30,12 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 add_subdirectory(apps)
+include(cmake/package.cmake)
+
 option(BUILD_TESTING "Build the tests and the examples" ON)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(examples)
+  add_subdirectory(benchmarks)
 endif()

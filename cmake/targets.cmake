@@ -12,10 +12,6 @@ endfunction()
 # The library xtape::NAME from this folder's src/ and include/. The other arguments are public dependencies.
 function(xtape_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-  if(NOT sources) # BOOTSTRAP
-    file(TOUCH ${CMAKE_CURRENT_BINARY_DIR}/none.cpp) # BOOTSTRAP
-    set(sources ${CMAKE_CURRENT_BINARY_DIR}/none.cpp) # BOOTSTRAP
-  endif() # BOOTSTRAP
   add_library(xtape_${name} STATIC ${sources})
   target_include_directories(xtape_${name} PRIVATE include src)
   target_compile_features(xtape_${name} PUBLIC cxx_std_20)

@@ -18,9 +18,6 @@ endfunction()
 
 foreach(folder core files layers model optim apps)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(NOT sources) # BOOTSTRAP
-    continue() # BOOTSTRAP
-  endif() # BOOTSTRAP
   xtape_test_program(test_${folder} ${sources})
   target_link_libraries(test_${folder} PRIVATE xtape_testing ${XTAPE_RAPIDCHECK})
   target_compile_definitions(test_${folder} PRIVATE XTAPE_COMPILER="${CMAKE_CXX_COMPILER}")
@@ -31,6 +28,8 @@ add_dependencies(test_apps xtape_program)
 if(TARGET xtape::mpi)
   target_compile_definitions(test_apps PRIVATE XTAPE_MPIRUN="${MPIEXEC_EXECUTABLE}")
 endif()
+
+include(docs.cmake)
 
 option(XTAPE_FUZZ "Build the libFuzzer targets, with clang" OFF)
 if(XTAPE_FUZZ)

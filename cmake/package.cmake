@@ -1,0 +1,17 @@
+# `cmake --install` for find_package(xtape), and `cpack` for a Debian package.
+include(CMakePackageConfigHelpers)
+set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/xtape)
+write_basic_package_version_file(xtape-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT xtape-targets NAMESPACE xtape:: DESTINATION ${config_folder})
+install(FILES cmake/xtape-config.cmake ${PROJECT_BINARY_DIR}/xtape-config-version.cmake DESTINATION ${config_folder})
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The xtape authors")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libxtensor-dev, libfmt-dev, libtbb-dev, libopenblas-dev, libcsv-dev, zlib1g-dev")
+include(CPack)
