@@ -110,6 +110,17 @@ TEST_CASE("whole numbers are classes only when asked") {
   CHECK(prepared(bicycles(), {.targets = {"gears", "price"}}).encoding.output == Shape{-1, 2});
 }
 
+TEST_CASE("words among amounts do not make a target classes") {
+  const auto with_target = [](const std::function<std::string(int)>& cell) {
+    return prepared(
+        lines_of("a,y", 40, [&](int i) { return fmt::format("{}.5,{}", i, i % 4 == 3 ? "more" : cell(i)); }),
+        no_split);
+  };
+  CHECK_FAILS(with_target([](int i) { return fmt::format("{}.5", i % 2); }), "E_DATA", "line 5", "more");
+  CHECK_FAILS(with_target([](int i) { return std::to_string(900 + i); }), "E_DATA", "line 5", "more");
+  CHECK(with_target([](int i) { return std::to_string(i % 4); }).encoding.classes.size() == 4);
+}
+
 TEST_CASE("dates are read in the one format that fits the whole column") {
   const double day = 19724;  // 2 January 2024
   CHECK(first_day("2024-01-02", "2024-01-30") == day);

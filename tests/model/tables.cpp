@@ -1,4 +1,6 @@
 // The ways in which one table may be saved, and the tables that cannot be read.
+#include <random>
+
 #include "samples.hpp"
 
 using namespace xtape;
@@ -92,9 +94,25 @@ TEST_CASE("the decimal mark comes from the whole column") {
   CHECK(first("a;b\n12.3%;x\n") == 0.123);
   CHECK(first("a;b\n(1,200.50);x\n") == -1200.5);
   CHECK(first("a;b\n\u22125;x\n") == -5);
+  CHECK(first("a;b\n5.25-;x\n") == -5.25);
   CHECK_FAILS(prepared("a;price\n1,234;1\n2,345;2\n"), "E_DATA", "line 2", "\"a\"", "1,234", "--decimal");
   CHECK_FAILS(prepared("a;price\n1.234;1\n2.345;2\n"), "E_DATA", "--decimal");
   CHECK_FAILS(prepared("a;price\n1.5;1\n2.5;2\n3,5;4\n"), "E_DATA", "line 4", "3,5");
+}
+
+TEST_CASE("a number is read to the nearest double") {
+  std::mt19937_64 random(1);
+  std::vector<std::string> cells = {"5.", ".5", "-0", "+3", "1e-3", "0.1234567890123456789"};
+  for (int i = 0; i < 3000; ++i) {
+    std::string digits = std::to_string(random() >> random() % 64);
+    cells.push_back((i % 2 ? "-" : "") + digits.insert(random() % digits.size(), "."));
+  }
+  const Table table =
+      table_of(lines_of("a", static_cast<int>(cells.size()), [&](int i) { return cells[i]; }));
+  for (int64_t row = 0; row < table.rows(); ++row) {
+    if (table.columns[0].number(row) != std::strtod(cells[row].c_str(), nullptr)) FAIL(cells[row]);
+  }
+  CHECK(table.rows() == std::ssize(cells));
 }
 
 TEST_CASE("a table that cannot be read names the cause") {

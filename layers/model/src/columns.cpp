@@ -92,12 +92,24 @@ void refuse_cell(const Table& table, const Column& column, int64_t row, std::str
 
 Census take_census(const Column& column) {
   const std::vector<bool> placeholders = find_placeholders(column);
-  Census census;
-  for (int64_t row = 0; row < std::ssize(column.forms); ++row) {
-    census.numbers += column.is_number(row);
+  Census census{
+      std::count_if(column.forms.begin(), column.forms.end(), [](Form f) { return f >= Form::plain; })};
+  for (int64_t row = 0; row < std::ssize(column.forms) && !column.words.empty(); ++row) {
     census.words += column.is_word(row) && !placeholders[column.word_index(row)];
   }
   return census;
+}
+
+bool has_fractions(const Column& column) {
+  for (int64_t row = 0; row < std::ssize(column.forms); ++row) {
+    if (column.is_number(row) && column.number(row) != std::floor(column.number(row))) return true;
+  }
+  return false;
+}
+
+bool holds_numbers(const Column& column) {
+  const Census census = take_census(column);
+  return census.numbers > census.words && (census.numbers >= 9 * census.words || has_fractions(column));
 }
 
 Values read_numbers(const Table& table, const Column& column) {

@@ -21,6 +21,10 @@ struct Census {
 };
 Census take_census(const Column& column);
 
+bool has_fractions(const Column& column);
+/// Whether any words in it are strays: it is 90% numbers, or mostly numbers and those are measurements.
+bool holds_numbers(const Column& column);
+
 /// Refuses a stray word, and a number whose decimal mark is unsettled or against the column's.
 Values read_numbers(const Table& table, const Column& column);
 

@@ -22,13 +22,6 @@ std::string missing_note(int64_t count) {
   return count == 0 ? "" : fmt::format(", missing in {}", counted(count, "training row"));
 }
 
-bool has_fractions(const Column& column) {
-  for (int64_t row = 0; row < std::ssize(column.forms); ++row) {
-    if (column.is_number(row) && column.number(row) != std::floor(column.number(row))) return true;
-  }
-  return false;
-}
-
 bool is_named_as_id(const Column& column) {
   const std::vector<std::string> words = words_of_name(column.name);
   const auto says_id = [](const std::string& word) {
@@ -128,12 +121,7 @@ Choice choose(const Table& table, const Column& column, const DataOptions& optio
   if (const std::string format = find_date_format(table, column); !format.empty()) {
     return fit_date(table, column, format, train);
   }
-  const Census census = take_census(column);
-  if (census.numbers < 9 * census.words || census.numbers == 0) {
-    Choice choice = fit_category(column, train, false);
-    // A column of measurements is never dropped, or made categories, for the words in it.
-    if (census.numbers <= census.words || !has_fractions(column)) return choice;
-  }
+  if (!holds_numbers(column)) return fit_category(column, train, false);
   const Values values = read_numbers(table, column);
   if (counts_rows(column, values)) return left_out("a row counter (--numeric keeps it)");
   return fit_number(column, values, train);

@@ -65,7 +65,9 @@ bool holds_classes(const Column& column, const DataOptions& options) {
   if (std::any_of(options.categorical.begin(), options.categorical.end(), names_it)) return true;
   if (std::any_of(options.numeric.begin(), options.numeric.end(), names_it)) return false;
   const Census census = take_census(column);
-  return census.numbers < 9 * census.words;
+  if (census.words == 0 || holds_numbers(column)) return false;
+  // Whole prices that seldom repeat are no classes either, however many cells say "on request".
+  return census.numbers <= census.words || 2 * std::ssize(read_categories(column).labels) <= census.numbers;
 }
 
 void check_class_count(size_t count, std::string_view source) {

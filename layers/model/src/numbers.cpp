@@ -24,8 +24,29 @@ bool parse_whole_text(std::string_view text, double& value) {
 /// Whether the digits around one mark, as in 1.234, could as well be a thousand and more.
 bool may_be_thousands(std::string_view digits) {
   const size_t size = digits.size();
-  return size >= 5 && size <= 7 && digits[0] != '0' && (digits[size - 4] == '.' || digits[size - 4] == ',') &&
+  return size >= 5 && size <= 7 && (digits[size - 4] == '.' || digits[size - 4] == ',') && digits[0] != '0' &&
          std::count_if(digits.begin(), digits.end(), is_digit) == static_cast<int>(size) - 1;
+}
+
+/// Most cells are a few digits and perhaps a point. Those digits and their power of ten are both exact
+/// doubles, so one division rounds as from_chars would, in half its time.
+Cell read_short(std::string_view text) {
+  constexpr double tens[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+  const bool negative = text[0] == '-';
+  text.remove_prefix(negative);
+  if (text.empty() || text.size() > std::size(tens) || text == ".") return {};
+  int64_t digits = 0;
+  size_t at = 0;
+  for (; at < text.size() && is_digit(text[at]); ++at) digits = digits * 10 + (text[at] - '0');
+  const size_t whole = at;
+  if (at < text.size() && text[at] == '.') ++at;
+  const size_t first_decimal = at;
+  for (; at < text.size() && is_digit(text[at]); ++at) digits = digits * 10 + (text[at] - '0');
+  if (at < text.size()) return {};
+  const Form form = whole == at              ? Form::plain
+                    : may_be_thousands(text) ? Form::point_or_thousands
+                                             : Form::point;
+  return {form, static_cast<double>(digits) / tens[at - first_decimal] * (1 - 2 * negative)};
 }
 
 bool strip_prefix(std::string_view& text, Spellings prefixes) {
@@ -88,7 +109,7 @@ Cell read_marked(std::string_view text, std::string_view exponent) {
 Cell read_decorated(std::string_view text) {
   const Spellings minus = {"-", "\u2212", "\u2013"}, currencies = {"$", "€", "£", "¥", "₹"};
   bool negative = text.ends_with(')') && strip_prefix(text, {"("}) && strip_suffix(text, {")"});
-  negative = negative || strip_prefix(text, minus);
+  negative = negative || strip_prefix(text, minus) || strip_suffix(text, minus);
   if (strip_prefix(text, currencies)) negative = negative || strip_prefix(text, minus);
   if (!negative) strip_prefix(text, {"+"});
   const bool percent = strip_suffix(text, {"%"});
@@ -110,9 +131,9 @@ bool is_one_of(std::string_view text, Spellings spellings) {
 
 Cell read_cell(std::string_view text) {
   if (text.empty()) return {Form::missing};
+  if (const Cell cell = read_short(text); cell.is_number()) return cell;
   if (double value = 0; parse_whole_text(text, value)) {
-    if (std::find(text.begin(), text.end(), '.') == text.end()) return {Form::plain, value};
-    return {may_be_thousands(text.substr(text[0] == '-')) ? Form::point_or_thousands : Form::point, value};
+    return {text.find('.') == std::string_view::npos ? Form::plain : Form::point, value};
   }
   if (std::any_of(text.begin(), text.end(), is_digit) && text[0] != '#') return read_decorated(text);
   const bool missing = is_one_of(text, {"na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "<na>", "?", "\\n",

@@ -85,7 +85,7 @@ Records::Records(Lines& lines, char separator)
       }) {
   csv_init(parser_.get(), 0);
   csv_set_delim(parser_.get(), separator);
-  csv_set_blk_size(parser_.get(), 1 << 20);
+  csv_set_blk_size(parser_.get(), 1 << 15);
 }
 
 bool Records::next() {
@@ -106,7 +106,8 @@ void Records::add(std::string_view cell) {
   if (cells_.size() == max_columns) {
     fail(ErrorCode::data, lines_.source(), "line {} is past the limit of 1,000,000 columns", line_);
   }
-  cells_.push_back(trim(cell));
+  cell = trim(cell);
+  cells_.emplace_back(cell.data(), cell.size());
 }
 
 // Most lines have no quote, and then their cells need not be copied.

@@ -70,7 +70,7 @@ Indices order_in_time(const Table& table, const Feature& time, Notes& notes) {
   const Values times = read_feature(table, time, unused);
   for (int64_t row : order) {
     if (std::isnan(times[row]))
-      refuse_cell(table, column, row, "is no time, and every row of a series needs one");
+      refuse_cell(table, column, row, "gives no time, and every row of a series needs one");
   }
   const auto earlier = [&](int64_t a, int64_t b) { return times[a] < times[b]; };
   if (!std::is_sorted(order.begin(), order.end(), earlier)) {

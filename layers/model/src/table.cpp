@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cmath>
 #include <cstring>
 #include <fstream>
 #include <sstream>
@@ -79,13 +78,6 @@ std::string add_rows(Records& records, const Layout& layout, const std::string& 
 
 }  // namespace
 }  // namespace data
-
-double Column::number(int64_t row) const {
-  if (!is_number(row)) return NAN;
-  const bool thousands = (forms[row] == Form::point_or_thousands && decimal == ',') ||
-                         (forms[row] == Form::comma_or_thousands && decimal == '.');
-  return thousands ? std::round(values[row] * 1e5) / 100 : values[row];  // exact, for a percentage too
-}
 
 std::string Column::text(int64_t row) const {
   if (is_missing(row)) return "";

@@ -92,21 +92,30 @@ TableBuilder::TableBuilder(Table table, const std::vector<std::string>& names, c
   verbatim_.assign(verbatim.begin(), verbatim.end());
 }
 
-size_t TableBuilder::place_of_word(size_t column, std::string_view word) {
-  WordPlaces& places = word_places_[column];
-  if (const auto known = places.find(word); known != places.end()) return known->second;
-  if (find_invalid_utf8(word) != std::string_view::npos) refuse_encoding(table_.source, table_.lines.back());
-  table_.columns[column].words.push_back({std::string(word), table_.rows() - 1});
-  return places.emplace(word, places.size()).first->second;
+Cell TableBuilder::read(size_t c, std::string_view text) {
+  Column& column = table_.columns[c];
+  WordPlaces& places = word_places_[c];
+  const bool follows_word = !column.forms.empty() && column.forms.back() == Form::word;
+  if (const auto known = follows_word ? places.find(text) : places.end(); known != places.end()) {
+    return {Form::word, known->second};  // the usual case among words, and quicker than reading them again
+  }
+  if (const Cell cell = read_cell(text); cell.form != Form::word) return cell;
+  const auto [place, is_new] = places.try_emplace(std::string(text), places.size());
+  if (is_new) {
+    if (find_invalid_utf8(text) != std::string_view::npos)
+      refuse_encoding(table_.source, table_.lines.back());
+    column.words.push_back({place->first, table_.rows() - 1});
+  }
+  return {Form::word, place->second};
 }
 
 void TableBuilder::add_row(std::span<const std::string_view> cells, int64_t line) {
   const auto text = [&](size_t c) { return c < cells.size() ? cells[c] : std::string_view(); };
   table_.lines.push_back(line);
   for (size_t c = 0; c < table_.columns.size(); ++c) {
-    const Cell cell = read_cell(text(c));
+    const Cell cell = read(c, text(c));
     table_.columns[c].forms.push_back(cell.form);
-    table_.columns[c].values.push_back(cell.form == Form::word ? place_of_word(c, text(c)) : cell.value);
+    table_.columns[c].values.push_back(cell.value);
   }
   for (size_t c : verbatim_) table_.columns[c].verbatim.emplace_back(text(c));
 }

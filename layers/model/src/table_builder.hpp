@@ -9,6 +9,8 @@
 
 #include <xtape/table.hpp>
 
+#include "cells.hpp"
+
 namespace xtape::data {
 
 class TableBuilder {
@@ -25,9 +27,10 @@ class TableBuilder {
   struct TextHash : std::hash<std::string_view> {
     using is_transparent = void;
   };
-  using WordPlaces = std::unordered_map<std::string, size_t, TextHash, std::equal_to<>>;
+  using WordPlaces = std::unordered_map<std::string, double, TextHash, std::equal_to<>>;
 
-  size_t place_of_word(size_t column, std::string_view word);
+  /// As read_cell, but a word gets its place among those of column `c`.
+  Cell read(size_t c, std::string_view text);
 
   Table table_;
   std::vector<WordPlaces> word_places_;

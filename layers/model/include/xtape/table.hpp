@@ -1,6 +1,7 @@
 // Tables as people save them. docs/tables.md has the rules.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -51,7 +52,12 @@ struct Column {
   bool is_number(int64_t row) const { return forms[row] >= Form::plain; }
   size_t word_index(int64_t row) const { return static_cast<size_t>(values[row]); }
   /// NaN unless the cell holds a number.
-  double number(int64_t row) const;
+  double number(int64_t row) const {
+    if (!is_number(row)) return NAN;
+    const Form thousands = decimal == ',' ? Form::point_or_thousands : Form::comma_or_thousands;
+    if (forms[row] != thousands || decimal == 0) return values[row];
+    return std::round(values[row] * 1e5) / 100;  // exact, for a percentage too
+  }
   /// Empty if missing. A number is spelled in its shortest form.
   std::string text(int64_t row) const;
 };
