@@ -175,3 +175,13 @@ TEST_CASE("threads share a model in eval mode, each with its own context") {
   for (std::thread& thread : threads) thread.join();
   for (int i = 0; i < 4; ++i) CHECK(same_bits(results.at(i), run(i + 1)));
 }
+
+TEST_CASE("containers take layers, and other containers") {
+  const Tensor x = floats({-1, 2}, {1, 2});
+  CHECK(near(Residual(Sequential(Relu(), Tanh()))(x), x + tanh(relu(x))));
+  Sequential model;
+  const Linear& head = model.add("head", Linear(2, 3));
+  model.add(Sigmoid());
+  CHECK(near(model(x), sigmoid(head(x))));
+  CHECK(keys_of(model.state()) == NameList{"head.bias", "head.weight"});
+}

@@ -55,7 +55,7 @@ TEST_CASE("a step uses up the gradients, which tapes add to and zero_grad discar
 }
 
 TEST_CASE("Adam's first step moves by lr, whatever the gradient's size") {
-  for (const double gradient : {1e-4, 1.0, -1e6, 1e18, 1e20}) {
+  for (const double gradient : {1e-4, 1.0, -1e6, 1e20, -1e30}) {
     const Tensor p = parameter(zeros({19}));
     Adam optimizer({p}, {.lr = 0.01});
     step_with_gradient(optimizer, gradient);
