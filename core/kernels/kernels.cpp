@@ -1,5 +1,6 @@
 // Compiled once for each instruction set, with XTAPE_SET as its name.
 #include "attention.hpp"
+#include "columns.hpp"
 #include "fold.hpp"
 #include "rows.hpp"
 #include "update.hpp"
@@ -19,6 +20,8 @@ constexpr FloatLoops<T> float_loops(formulas::List<Formulas...>) {
           .softmax_backward = softmax_backward<T>,
           .norm = norm<T>,
           .norm_backward = norm_backward<T>,
+          .column_products = column_products<T>,
+          .column_affine = column_affine<T>,
           .attention = attention<T>,
           .attention_backward = attention_backward<T>,
           .sgd = sgd<T>,

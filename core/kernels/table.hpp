@@ -81,6 +81,13 @@ struct Norm {
   const T* weight;  // may be null
 };
 
+/// Rows of x less each column's mean and, unless it is null, the same rows of a gradient.
+template <class T>
+struct Centered {
+  int64_t rows, width;
+  const T *x, *mean, *g;
+};
+
 /// Attention takes this many queries at a time, a multiple of every SIMD width.
 constexpr int64_t query_block = 32;
 
@@ -134,6 +141,10 @@ struct FloatLoops {
   /// `moments` holds each row's mean and inverse deviation. The bias may be null.
   void (*norm)(const Norm<T>&, const T* bias, T* out, T* moments);
   void (*norm_backward)(const Norm<T>&, const T* moments, const T* g, T* dx, T* dweight, T* dbias);
+  /// Each column's sum of (x - mean) · g or, without g, of (x - mean)².
+  void (*column_products)(const Centered<T>&, T* out);
+  /// (x - mean) · scale + shift + g · g_scale.
+  void (*column_affine)(const Centered<T>&, const T* scale, const T* shift, const T* g_scale, T* out);
   void (*attention)(const Head<T>&, Matrix<T> out, T* scratch, T* product_scratch);
   void (*attention_backward)(const Head<T>&, Matrix<const T> g, Matrix<T> dq, Matrix<T> dk, Matrix<T> dv,
                              T* scratch, T* product_scratch);

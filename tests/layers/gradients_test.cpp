@@ -100,3 +100,24 @@ TEST_CASE("one step of any layer gives every parameter a gradient") {
     }
   }
 }
+
+TEST_CASE("batch_norm's kernel agrees with its definition, on every instruction set") {
+  manual_seed(0);
+  for (const std::string& set : instruction_sets()) {
+    set_instruction_set(set);
+    for (const Shape& shape : {Shape{2, 1}, Shape{65, 19}, Shape{300, 130}}) {
+      const std::vector<Tensor> leaves = {parameter(randn(shape) + 3), parameter(randn({shape[1]})),
+                                          parameter(randn({shape[1]}))};
+      const auto run = [&](bool by_definition) {
+        Tape tape({.higher_order = by_definition});
+        const BatchNormalized batch = batch_norm(leaves[0], leaves[1], leaves[2]);
+        std::vector<Tensor> all = tape.gradient(sin(batch.y), leaves);
+        all.insert(all.end(), {batch.y, batch.mean, batch.variance});
+        return all;
+      };
+      const std::vector<Tensor> fused = run(false), defined = run(true);
+      for (size_t i = 0; i < fused.size(); ++i) CHECK(near(fused[i], defined[i], 1e-4));
+    }
+  }
+  set_instruction_set(instruction_sets().front());
+}

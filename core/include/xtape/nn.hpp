@@ -33,6 +33,12 @@ Tensor layer_norm(const Tensor& x, const Tensor& weight = {}, const Tensor& bias
 /// Without an `eps`, the dtype's machine epsilon, as in PyTorch.
 Tensor rms_norm(const Tensor& x, const Tensor& weight = {});
 Tensor rms_norm(const Tensor& x, const Tensor& weight, double eps);
+/// The result of `batch_norm`, and each column's mean and biased variance as constants.
+struct BatchNormalized {
+  Tensor y, mean, variance;
+};
+/// Normalises each column of [N, D] by its own statistics.
+BatchNormalized batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, double eps = 1e-5);
 Tensor embedding(const Tensor& ids, const Tensor& weight);
 
 /// f(x · w_up + b_up) · w_down + b_down, for weights [in, hidden] and [hidden, out].

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <vector>
+
 #include <xtape/check.hpp>
+#include <xtape/nn.hpp>
 #include <xtape/ops.hpp>
 #include <xtape/registry.hpp>
-#include <xtape/tape.hpp>
 
 namespace xtape {
 
@@ -26,7 +28,6 @@ class BatchNorm : public Module {
 
   static BatchNorm from_call(LayerCall& call) {
     check_input(call.input, call.width());
-    call.scratch = 2 * call.width();
     return BatchNorm(call.width());
   }
 
@@ -34,15 +35,21 @@ class BatchNorm : public Module {
     check_input(x.shape(), weight.size());
     const Tensor lengths = lengths_for(x);
     const double count = lengths.defined() ? sum(lengths).item() : double(x.size()) / weight.size();
-    if (!training() || count < 2) return rescale(x - running_mean, running_var);
+    if (!training() || count < 2)
+      return (x - running_mean) * (weight / sqrt(running_var + options_.eps)) + bias;
+    const Tensor rows = flatten(x, 0, -2);
+    if (!lengths.defined()) return reshape(normalize(rows), x.shape());
 
-    const Axes rows = x.rank() == 2 ? Axes{0} : Axes{0, 1};
-    const Tensor mean = sum(zero_padding(x), rows) / count;
-    const Tensor centred = zero_padding(x - mean);
-    const Tensor variance = sum(centred * centred, rows) / count;
-    Tensor y = rescale(centred, variance);
-    track(mean, variance, count);
-    return y;
+    // Normalise the real rows alone, and put each back in its place.
+    std::vector<int64_t> real, places(rows.shape()[0]);
+    for (int64_t b = 0; b < lengths.size(); ++b) {
+      for (int64_t t = 0; t < lengths.data<int64_t>()[b]; ++t) {
+        real.push_back(b * x.shape()[1] + t);
+        places[real.back()] = std::ssize(real) - 1;
+      }
+    }
+    const Tensor y = normalize(index_select(rows, 0, Tensor(real, {real.size()})));
+    return zero_padding(index_select(y, 0, Tensor(places, {x.shape()[0], x.shape()[1]})));
   }
 
   void members(Members& m) override {
@@ -61,16 +68,14 @@ class BatchNorm : public Module {
             "expected [B, {0}] or [B, T, {0}], got {1}", width, input);
   }
 
-  Tensor rescale(const Tensor& centred, const Tensor& variance) const {
-    return centred * (weight / sqrt(variance + options_.eps)) + bias;
-  }
-
-  void track(const Tensor& mean, const Tensor& variance, double count) const {
-    const NoGrad unrecorded;
-    const Tensor unbiased = variance * (count / (count - 1));
-    running_mean.assign(running_mean + options_.momentum * (mean - running_mean));
+  /// By the rows' own statistics, which the running ones then follow.
+  Tensor normalize(const Tensor& rows) const {
+    const BatchNormalized batch = batch_norm(rows, weight, bias, options_.eps);
+    const Tensor unbiased = batch.variance * (rows.shape()[0] / (rows.shape()[0] - 1.0));
+    running_mean.assign(running_mean + options_.momentum * (batch.mean - running_mean));
     running_var.assign(running_var + options_.momentum * (unbiased - running_var));
     num_batches_tracked.assign(num_batches_tracked + 1);
+    return batch.y;
   }
 
   BatchNormOptions options_;

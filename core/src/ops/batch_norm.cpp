@@ -1,0 +1,79 @@
+#include "loops/dispatch.hpp"
+#include "loops/parallel.hpp"
+#include "primitives.hpp"
+
+namespace xtape {
+namespace {
+
+/// Passes over x - mean and, if it is defined, g, in fixed blocks of rows.
+struct ColumnPasses {
+  static constexpr int64_t block_rows = 64;
+  const Tensor &x, &mean, &g;
+
+  template <class Body>
+  void each_block(Body body) const {
+    with_float(x.dtype(), [&]<class T>(T) {
+      parallel_each(divide_up(rows_of(x), block_rows), 0.04 * sizeof(T) * x.size(), [&](int64_t block) {
+        const int64_t first = block * block_rows, rows = std::min(block_rows, rows_of(x) - first);
+        body(kernels::Centered<T>{rows, mean.size(), row_at<T>(x, first), raw<T>(mean), row_at<T>(g, first)},
+             block);
+      });
+    });
+  }
+
+  Tensor products() const {
+    const Tensor partial = empty({divide_up(rows_of(x), block_rows), mean.size()}, x.dtype());
+    each_block([&]<class T>(const kernels::Centered<T>& c, int64_t block) {
+      float_loops<T>().column_products(c, row_at<T>(partial, block));
+    });
+    return sum(partial, 0);
+  }
+
+  Tensor affine(const Tensor& scale, const Tensor& shift, const Tensor& g_scale = {}) const {
+    Tensor out = empty(x.shape(), x.dtype());
+    each_block([&]<class T>(const kernels::Centered<T>& c, int64_t block) {
+      float_loops<T>().column_affine(c, raw<T>(scale), raw<T>(shift), raw<T>(g_scale),
+                                     row_at<T>(out, block * block_rows));
+    });
+    return out;
+  }
+};
+
+BatchNormalized batch_norm_definition(const Tensor& x, const Tensor& weight, const Tensor& bias, double eps) {
+  const Tensor center = mean(x, 0), variance = var(x, 0, false, 0);
+  return {(x - center) / sqrt(variance + eps) * weight + bias, detach(center), detach(variance)};
+}
+
+void batch_norm_backward(const Tensor& g, Gradients& gradients, const Tensor& x, const Tensor& weight,
+                         const Tensor& center, const Tensor& inverse_deviation) {
+  const ColumnPasses passes{x, center, g};
+  const Tensor dbias = sum(g, 0), dweight = passes.products() * inverse_deviation;
+  if (gradients.needs(0)) {
+    const Tensor scale = weight * inverse_deviation, share = scale / -rows_of(x);
+    gradients.give(0, passes.affine(share * dweight * inverse_deviation, share * dbias, scale));
+  }
+  gradients.give(1, dweight);
+  gradients.give(2, dbias);
+}
+
+}  // namespace
+
+BatchNormalized batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, double eps) {
+  require_float("batch_norm", x);
+  require(x.rank() == 2 && x.size() > 0 && weight.shape() == Shape{x.shape()[1]} &&
+              bias.shape() == weight.shape(),
+          "batch_norm", "expected rows [N, D] with a weight and a bias [D], got {}, {} and {}", x.shape(),
+          weight.shape(), bias.shape());
+  for (const Tensor* parameter : {&weight, &bias}) require_same_dtype("batch_norm", x, *parameter);
+  if (prefer_definition()) return batch_norm_definition(x, weight, bias, eps);
+
+  const Tensor center = mean(detach(x), 0), no_gradient;
+  const ColumnPasses passes{x, center, no_gradient};
+  const Tensor variance = passes.products() / rows_of(x), inverse_deviation = 1 / sqrt(variance + eps);
+  Tensor y = passes.affine(detach(weight) * inverse_deviation, bias);
+  record_jointly("batch_norm", y, saved(x, weight, center, inverse_deviation), inputs(x, weight, bias),
+                 batch_norm_backward);
+  return {y, center, variance};
+}
+
+}  // namespace xtape
