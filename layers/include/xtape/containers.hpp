@@ -44,7 +44,13 @@ class Sequential : public Module {
 /// x + layers(x).
 class Residual : public Sequential {
  public:
-  using Sequential::Sequential;
+  Residual() = default;
+  // Not inherited: an inherited constructor would refuse a lone Sequential.
+  template <std::derived_from<Module>... Layers>
+  explicit Residual(Layers... layers) {
+    (add(std::move(layers)), ...);
+  }
+
   static void check_shapes(const Shape& input, const Shape& output);
 
   Tensor forward(const Tensor& x) const override;
