@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import json
+import math
 import re
 import subprocess
 import time
@@ -111,8 +112,13 @@ def special_cases() -> Iterator[tuple[Case, bool]]:
     yield ('linear(32); feed_forward(96, activation="silu"); linear(10)', [[1, 16]], tiny), False
 
 
-def torch_microseconds(case: Case, dtype: torch.dtype, backward: bool, seconds: float) -> float:
+def label(case: Case, backward: bool, dtype: str) -> str:
+    return f"{case[0]} {case[1]} {dtype} {'both ways' if backward else 'forward'}"
+
+
+def torch_microseconds(case: Case, backward: bool, dtype_name: str, seconds: float) -> float:
     _, shapes, function = case
+    dtype = getattr(torch, dtype_name)
     inputs = [
         torch.randint(-s[-1], s[:-1]) if s and s[-1] < 0 else (0.5 + torch.rand(s, dtype=dtype)).requires_grad_()
         for s in shapes
@@ -138,29 +144,42 @@ def main() -> None:
     parser.add_argument("timer", help="path of the xtape_timer program")
     parser.add_argument("--only", default="", help="a regular expression for the lines to run")
     parser.add_argument("--seconds", type=float, default=0.03)
+    parser.add_argument("--rounds", type=int, default=2)
     args = parser.parse_args()
     timer = subprocess.Popen([args.timer], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
-    assert timer.stdin and timer.stdout
 
     sizes = [[4, 10, 24], [40, 100, 200]]
     cases = [case for x in sizes for group in (element_cases, axis_cases, product_cases) for case in group(x)]
     runs = list(itertools.product(cases, [False, True], ["float32", "float64"]))
-    ratios = []
-    for case, backward, dtype in runs + [(case, backward, "float32") for case, backward in special_cases()]:
-        name, shapes, _ = case
-        label = f"{name} {shapes} {dtype} {'both ways' if backward else 'forward'}"
-        if not re.search(args.only, label) or (backward and name.startswith(("less", "argmax"))):
-            continue
-        spec = {"name": name, "shapes": shapes, "dtype": dtype, "backward": backward, "seconds": args.seconds}
+    common = [
+        (case, backward, dtype)
+        for case, backward, dtype in runs
+        if not (backward and case[0].startswith(("less", "argmax")))
+    ]
+    special = [(case, backward, "float32") for case, backward in special_cases()]
+
+    def xtape_microseconds(case: Case, backward: bool, dtype: str) -> float:
+        assert timer.stdin and timer.stdout
+        spec = {"name": case[0], "shapes": case[1], "dtype": dtype, "backward": backward, "seconds": args.seconds}
         print(json.dumps(spec), file=timer.stdin)
-        ours = float(timer.stdout.readline())
-        theirs = torch_microseconds(case, getattr(torch, dtype), backward, args.seconds)
-        time.sleep(0.02)  # until PyTorch's threads stop spinning
-        print(f"{theirs / ours:7.2f}x  xtape {ours:9.2f} us  torch {theirs:9.2f} us  {label}", flush=True)
-        if (case, backward, dtype) in runs:
-            ratios.append(theirs / ours)
-    if ratios:
-        print(summary(ratios))
+        return float(timer.stdout.readline())
+
+    for section in (common, special):
+        chosen = [run for run in section if re.search(args.only, label(*run))]
+        ratios = []
+        for group in (chosen[first : first + 16] for first in range(0, len(chosen), 16)):
+            ours, theirs = [math.inf] * len(group), [math.inf] * len(group)
+            for _ in range(args.rounds):
+                time.sleep(0.3)  # until PyTorch's threads have stopped spinning
+                ours = [min(best, xtape_microseconds(*run)) for best, run in zip(ours, group, strict=True)]
+                theirs = [
+                    min(best, torch_microseconds(*run, args.seconds)) for best, run in zip(theirs, group, strict=True)
+                ]
+            for run, own, other in zip(group, ours, theirs, strict=True):
+                ratios.append(other / own)
+                print(f"{ratios[-1]:7.2f}x  xtape {own:9.2f} us  torch {other:9.2f} us  {label(*run)}", flush=True)
+        if ratios and section is common:
+            print(summary(ratios))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ function(xtape_library name)
   add_library(xtape_${name} STATIC ${sources})
   target_include_directories(xtape_${name} PRIVATE include src)
   target_compile_features(xtape_${name} PUBLIC cxx_std_20)
+  target_compile_options(xtape_${name} PRIVATE -fno-semantic-interposition) # or -fPIC stops inlining
   target_link_libraries(xtape_${name} PUBLIC ${ARGN})
   xtape_export(xtape_${name} ${name})
 endfunction()

@@ -20,7 +20,8 @@ T minimum(T a, T b) {
 
 /// Picks, input by input, a loop that either walks along the row or repeats its first element.
 template <int arity, int... steps, class T, class Function>
-void zip_with(int64_t rows, int64_t columns, Matrix<T> out, const Matrix<const T>* in, Function function) {
+[[gnu::noinline]] void zip_with(int64_t rows, int64_t columns, Matrix<T> out, const Matrix<const T>* in,
+                                Function function) {
   if constexpr (sizeof...(steps) < arity) {
     if (in[sizeof...(steps)].column_stride == 0)
       return zip_with<arity, steps..., 0>(rows, columns, out, in, function);
@@ -86,8 +87,8 @@ template <class T>
 /// Double has the digits to spare for float's exp(y log x). The C library takes double, and the special
 /// cases.
 template <class T>
-[[gnu::flatten]] void power(int64_t rows, int64_t columns, Matrix<T> out, Matrix<const T> x,
-                            Matrix<const T> y) {
+[[gnu::noinline, gnu::flatten]] void power(int64_t rows, int64_t columns, Matrix<T> out, Matrix<const T> x,
+                                           Matrix<const T> y) {
   constexpr int64_t run = 64;
   for (int64_t i = 0; i < rows; ++i) {
     for (int64_t first = 0; first < columns; first += run) {
@@ -99,17 +100,25 @@ template <class T>
           io.store(powers + j, exp(io.load(exponents + j) * log(io.load(bases + j))));
         });
       }
-      for (int64_t j = 0; j < count; ++j) {
-        const bool ordinary = sizeof(T) == 4 && powers[j] > 0 && powers[j] < __builtin_inf();
-        out.at(i)[first + j] = ordinary ? powers[j] : __builtin_pow(bases[j], exponents[j]);
+      const auto is_special = [&](int64_t j) {
+        return sizeof(T) == 8 || !(powers[j] > 0 && powers[j] < __builtin_inf());
+      };
+      int64_t specials = 0;
+      for (int64_t j = 0; j < count; ++j) specials += is_special(j);
+      for (int64_t j = 0; specials > 0 && j < count; ++j) {
+        if (is_special(j)) powers[j] = __builtin_pow(bases[j], exponents[j]);
       }
+      for (int64_t j = 0; j < count; ++j) out.at(i)[first + j] = powers[j];
     }
   }
 }
 
 template <class T>
 void zip(Zip operation, int64_t rows, int64_t columns, const Matrix<T>& out, const Matrix<const T>* in) {
-  const auto binary = [&](auto function) { zip_with<2>(rows, columns, out, in, function); };
+  const auto binary = [&](auto function) {
+    if (rows * columns > 1) return zip_with<2>(rows, columns, out, in, function);
+    *out.data = function(*in[0].data, *in[1].data);  // a scalar should not wait for the loops to be set up
+  };
   // clang-format off
   switch (operation) {
     case Zip::add: return binary([](T a, T b) { return a + b; });

@@ -65,9 +65,13 @@ class detail::Pass final : public Gradients {
   void give(size_t input, Tensor gradient) override {
     if (!needs(input)) return;
     const int slot = slot_of(input);
-    check(gradient, tape_.slots_[slot]);
-    if (gradient.shape() != tape_.slots_[slot].shape)
-      gradient = sum_to(gradient, Shape(tape_.slots_[slot].shape));
+    const Tape::Slot& target = tape_.slots_[slot];
+    if (!gradient.defined() || gradient.dtype() != target.dtype || gradient.shape() != target.shape) {
+      gradient = fitted(gradient, Shape(target.shape), target.dtype);
+    }
+    if (tape_.options_.check_finite && !all_finite(gradient)) {
+      throw Error(ErrorCode::numeric, entry().place + ": made a NaN or an infinity in the backward pass");
+    }
     if (Tape::current() && (entry().saved_untracked || !tape_.escaped_.empty()))
       forbid_differentiating(gradient);
     add_to(flows_[slot].sum, std::move(gradient));
@@ -107,20 +111,18 @@ class detail::Pass final : public Gradients {
     entry().backward(g, *this);
   }
 
-  void check(const Tensor& gradient, const Tape::Slot& input) const {
+  /// Sums a gradient down to its input's shape, which is the only way in which the two may differ.
+  Tensor fitted(const Tensor& gradient, const Shape& shape, DType dtype) const {
     const char* name = entry().name;
     require(gradient.defined(), name, "its gradient rule returned an undefined tensor");
-    require(gradient.dtype() == input.dtype, name,
-            "its gradient rule returned {} for a {} input; convert it with to()", gradient.dtype(),
-            input.dtype);
+    require(gradient.dtype() == dtype, name,
+            "its gradient rule returned {} for a {} input; convert it with to()", gradient.dtype(), dtype);
     require(
-        broadcasts_to(input.shape, gradient.shape()), name,
+        broadcasts_to(shape, gradient.shape()), name,
         "its gradient rule returned the shape {} for an input {}; it must return that shape, or one that the "
         "input broadcasts to",
-        gradient.shape(), input.shape);
-    if (tape_.options_.check_finite && !all_finite(gradient)) {
-      throw Error(ErrorCode::numeric, entry().place + ": made a NaN or an infinity in the backward pass");
-    }
+        gradient.shape(), shape);
+    return sum_to(gradient, shape);
   }
 
   /// The rule used numbers that the tape did not see. Its result is right, but its derivative would not be.

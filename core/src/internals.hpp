@@ -4,10 +4,28 @@
 #include <utility>
 
 #include <xtape/check.hpp>
+#include <xtape/pool.hpp>
 #include <xtape/tensor.hpp>
 
 // What the engine's own sources share.
 namespace xtape {
+
+/// The elements' owner: a few bytes of its own, a block from the pool, or whatever was adopted.
+struct Tensor::Storage {
+  explicit Storage(size_t bytes)
+      : block(bytes > sizeof(few) ? pool::allocate(bytes) : few), block_bytes(bytes) {}
+  explicit Storage(std::shared_ptr<void> owner) : adopted(std::move(owner)) {}
+  Storage(const Storage&) = delete;
+  ~Storage() {
+    if (block != few) pool::release(block, block_bytes);
+  }
+
+  alignas(8) std::byte few[8];
+  void* block = few;
+  size_t block_bytes = 0;
+  std::shared_ptr<void> adopted;
+  uint64_t version = 0;
+};
 
 struct Internals {
   /// The elements, with no check of the type, and without counting as a change or as a read by the user.
@@ -16,9 +34,11 @@ struct Internals {
   /// A new, untracked tensor on the same storage.
   static Tensor view(const Tensor& x, const Shape& shape);
   /// Rises with each change to the elements.
-  static uint64_t version(const Tensor& x);
+  static uint64_t version(const Tensor& x) { return x.state().storage->version; }
   /// Whether no other handle or view can see the elements.
-  static bool is_sole_owner(const Tensor& x);
+  static bool is_sole_owner(const Tensor& x) {
+    return x.state_.use_count() == 1 && x.state_->storage.use_count() == 1 && !x.state_->storage->adopted;
+  }
 };
 
 /// Null for an undefined tensor.
@@ -48,15 +68,16 @@ decltype(auto) with_float(DType dtype, Function function) {
 }
 
 inline void require_float(const char* operation, const Tensor& x) {
-  require(x.dtype() != DType::int64, operation,
-          "expected float32 or float64, got int64, which is for indices and labels; convert it with to()");
+  if (x.dtype() != DType::int64) return;
+  fail(ErrorCode::constraint, operation,
+       "expected float32 or float64, got int64, which is for indices and labels; convert it with to()");
 }
 
 /// Passes an undefined `b`, such as an absent bias.
 inline void require_same_dtype(const char* operation, const Tensor& a, const Tensor& b) {
-  if (!b.defined()) return;
-  require(a.dtype() == b.dtype(), operation, "cannot mix {} with {}; convert one with to()", a.dtype(),
-          b.dtype());
+  if (!b.defined() || a.dtype() == b.dtype()) return;
+  fail(ErrorCode::constraint, operation, "cannot mix {} with {}; convert one with to()", a.dtype(),
+       b.dtype());
 }
 
 /// `index` must be int64, with every element from 0 up to but excluding `count`.

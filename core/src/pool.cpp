@@ -19,7 +19,7 @@
 namespace xtape::pool {
 namespace {
 
-constexpr size_t alignment = 64, page = 4096, huge_page = 2 << 20, mebibyte = 1 << 20;
+constexpr size_t alignment = 64, huge_page = 2 << 20, mebibyte = 1 << 20;
 // A thread keeps small blocks to itself, where they need no lock and are warm in its cache.
 constexpr size_t largest_local_block = 256 << 10, local_cap = 4 * mebibyte;
 constexpr size_t shared_cap = 1024 * mebibyte;
@@ -66,14 +66,9 @@ constinit size_t peak_in_use = 0;
 constinit thread_local FreeLists local;
 constinit thread_local size_t local_room = 0;  // 0 until the thread first allocates, and once it has ended
 
-/// Huge pages spare the large products most of their TLB misses.
-size_t boundary_for(size_t bytes) {
-  return bytes >= huge_page ? huge_page : bytes >= 16 * page ? page : alignment;
-}
-
 void give_to_system(void* block, size_t bytes) {
   held -= bytes;
-  std::free(static_cast<std::byte*>(block) - reinterpret_cast<uintptr_t>(block) % boundary_for(bytes));
+  std::free(block);
 }
 
 void empty_out(FreeLists& lists) {
@@ -91,17 +86,16 @@ struct LocalOwner {
 };
 
 void* take_from_system(size_t bytes) {
-  // Blocks that start alike compete for the same cache sets, which halves the speed of an a + b.
-  const size_t boundary = boundary_for(bytes),
-               offset = ++miss_count % 32 * (page + 11 * alignment) % boundary;
-  void* start = nullptr;
-  if (posix_memalign(&start, boundary, offset + bytes) != 0) {
+  void* block = nullptr;
+  if (posix_memalign(&block, bytes >= huge_page ? huge_page : alignment, bytes) != 0) {
     fail(ErrorCode::constraint, "memory", "could not get {} more bytes, with {} held; the limit is {}", bytes,
          held.load(), memory_limit());
   }
-  if (boundary == huge_page) madvise(start, offset + bytes, MADV_HUGEPAGE);
+  // Huge pages spare the large products most of their TLB misses.
+  if (bytes >= huge_page) madvise(block, bytes, MADV_HUGEPAGE);
+  ++miss_count;
   held += bytes;
-  return static_cast<std::byte*>(start) + offset;
+  return block;
 }
 
 [[gnu::noinline]] void* take_shared(SizeClass size) {

@@ -7,23 +7,6 @@
 
 namespace xtape {
 
-/// The elements' owner: a few bytes of its own, a block from the pool, or whatever was adopted.
-struct Tensor::Storage {
-  explicit Storage(size_t bytes)
-      : block(bytes > sizeof(few) ? pool::allocate(bytes) : few), block_bytes(bytes) {}
-  explicit Storage(std::shared_ptr<void> owner) : adopted(std::move(owner)) {}
-  Storage(const Storage&) = delete;
-  ~Storage() {
-    if (block != few) pool::release(block, block_bytes);
-  }
-
-  alignas(8) std::byte few[8];
-  void* block = few;
-  size_t block_bytes = 0;
-  std::shared_ptr<void> adopted;
-  uint64_t version = 0;
-};
-
 namespace {
 
 template <class T, class... Arguments>
@@ -57,12 +40,6 @@ Tensor Internals::view(const Tensor& x, const Shape& shape) {
   Tensor view;
   view.state_ = make_pooled<Tensor::State>(source.storage, source.address, shape, source.size, source.dtype);
   return view;
-}
-
-uint64_t Internals::version(const Tensor& x) { return x.state().storage->version; }
-
-bool Internals::is_sole_owner(const Tensor& x) {
-  return x.state_.use_count() == 1 && x.state_->storage.use_count() == 1 && !x.state_->storage->adopted;
 }
 
 Tensor Tensor::to_hold(size_t count, const Shape& shape, DType dtype) {

@@ -18,6 +18,11 @@ void* product_scratch() {
 template <class T>
 void multiply(const kernels::Product<T>& p) {
   if (p.m == 0 || p.n == 0 || multiply_with_blas(p)) return;
+  if (p.n == 1 && p.m > 1 && p.a.column_stride != 1 && p.c.row_stride == 1 && !p.bias) {
+    // As one row rather than one column, the result fills the SIMD lanes.
+    return multiply<T>(
+        {1, p.m, p.k, p.b.transposed(), p.a.transposed(), {p.c.data, p.m}, nullptr, p.accumulate});
+  }
   // Each element's sum runs in the same order wherever c is cut, as long as no part is thin. Cutting the
   // longer side repeats the least packing, but a weight's gradient is cut as its update will be, by rows.
   const bool weight_gradient = p.a.row_stride == 1 && p.m >= 96;

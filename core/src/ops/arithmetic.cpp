@@ -13,7 +13,7 @@ class Pair {
 
   static const Tensor& as_tensor(const char* name, const Operand& x, const Tensor* like, Tensor& number) {
     if (x.tensor()) return *x.tensor();
-    require(like != nullptr, name, "expected a tensor, got two numbers");
+    if (!like) fail(ErrorCode::constraint, name, "expected a tensor, got two numbers");
     return number = scalar(name, x.number(), like->dtype());
   }
 

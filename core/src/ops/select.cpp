@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include "loops/parallel.hpp"
 #include "loops/strided.hpp"
 #include "primitives.hpp"
@@ -116,11 +118,15 @@ Tensor take_rows(const char* name, const char* noun, const Tensor& x, int axis, 
 
 void require_indices(const char* operation, const Tensor& index, int64_t count, const char* noun) {
   require(index.dtype() == DType::int64, operation, "each {} must be int64, got {}", noun, index.dtype());
-  const int64_t *first = raw<int64_t>(index), *last = first + index.size();
-  const int64_t* bad =
-      std::find_if(first, last, [count](uint64_t i) { return i >= static_cast<uint64_t>(count); });
-  if (bad != last)
-    fail(ErrorCode::constraint, operation, "{} {} is outside the range [0, {})", noun, *bad, count);
+  const int64_t* const all = raw<int64_t>(index);
+  const auto is_outside = [count](uint64_t i) { return i >= static_cast<uint64_t>(count); };
+  std::atomic<bool> any_outside = false;
+  parallel_runs(index.size(), 0.4, [&](int64_t first, int64_t run) {
+    if (std::any_of(all + first, all + first + run, is_outside)) any_outside = true;
+  });
+  if (!any_outside) return;
+  fail(ErrorCode::constraint, operation, "{} {} is outside the range [0, {})", noun,
+       *std::find_if(all, all + index.size(), is_outside), count);
 }
 
 Tensor slice(const Tensor& x, int64_t given_axis, int64_t start, int64_t stop) {
