@@ -133,4 +133,6 @@ TEST_CASE("an image's bytes share one scale") {
   CHECK(data.encoding.vocabulary == 0);
   REQUIRE(data.encoding.inputs.size() == 1);
   CHECK(data.encoding.inputs[0].mean == Approx(265.0 / 6));
+  const Tensor pixels({0.0, 1.0, 2.0, 3.0, 4.0, 255.0}, {2, 3});
+  CHECK(near(everything(data.train).x, values((pixels - mean(pixels)) / sqrt(var(pixels, {}, false, 0)))));
 }

@@ -80,10 +80,25 @@ Tensor encode_labels(const Arrays& arrays, const Encoding& encoding) {
   return all;
 }
 
+/// Bytes have so few values that looking each one up is quicker than scaling it.
+std::function<Tensor(const Tensor&)> looked_up(const Scaler& scaler) {
+  constexpr int64_t least = -128, end = 256;
+  return [table = scaler(arange(least, end, DType::int64))](const Tensor& bytes) {
+    Tensor out = empty(bytes.shape(), table.dtype());
+    with_real_type(table.dtype(), [&]<class T>(T) {
+      std::transform(bytes.data<int64_t>(), bytes.data<int64_t>() + bytes.size(), out.mutable_data<T>(),
+                     [scaled = table.data<T>()](int64_t byte) { return scaled[byte - least]; });
+    });
+    return out;
+  };
+}
+
 auto gather_inputs(const Arrays& arrays, const Encoding& encoding, DType dtype) {
   const Scaler scaler(encoding.inputs, true, encoding.vocabulary > 0 ? DType::int64 : dtype);
-  return [x = arrays.x.take, lengths = arrays.lengths.take, scaler](Examples::Rows rows) {
-    Examples::Batch batch{.x = scaler(x(rows)), .lengths = lengths ? lengths(rows) : Tensor()};
+  const bool is_image = arrays.x.is_bytes && arrays.x.shape.size() > 1 && encoding.inputs.size() == 1;
+  return [x = arrays.x.take, lengths = arrays.lengths.take,
+          scale = is_image ? looked_up(scaler) : scaler](Examples::Rows rows) {
+    Examples::Batch batch{.x = scale(x(rows)), .lengths = lengths ? lengths(rows) : Tensor()};
     if (lengths) clear_padding(batch.x, batch.lengths);
     return batch;
   };

@@ -6,18 +6,23 @@
 #include <cstdint>
 #include <limits>
 #include <string_view>
-#include <utility>
 
 // What an exported header runs on. It carries this text, so this is plain C++17 that never allocates.
 // An array holds whole positions end to end, each with its features.
 namespace xtape::runtime {
 
 /// The sums stay in registers, and the compiler makes vectors of them.
-template <std::size_t In, std::size_t Out, class T, std::size_t... J>
-void linear_block(const T* x, const T* weights, T* out, std::index_sequence<J...>) {
-  T sums[] = {weights[In * Out + J]...};
-  for (std::size_t i = 0; i < In; ++i, weights += Out) ((sums[J] += x[i] * weights[J]), ...);
-  ((out[J] = sums[J]), ...);
+template <std::size_t In, std::size_t Out, std::size_t Block, class T>
+void linear_block(const T* x, const T* weights, T* out) {
+  T sums[Block];
+  for (std::size_t j = 0; j < Block; ++j) sums[j] = weights[In * Out + j];
+  for (std::size_t i = 0; i < In; ++i, weights += Out) {
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC unroll 8  // eight vectors; at -O2, g++ would keep the sums in memory
+#endif
+    for (std::size_t j = 0; j < Block; ++j) sums[j] += x[i] * weights[j];
+  }
+  for (std::size_t j = 0; j < Block; ++j) out[j] = sums[j];
 }
 
 /// `weights` has a row of Out values for each input, and a last row for the bias.
@@ -28,10 +33,10 @@ auto linear(const std::array<T, N>& x, const T* weights) {
   for (std::size_t p = 0; p < N / In; ++p) {
     std::size_t j = 0;
     for (; j + block <= Out; j += block) {
-      linear_block<In, Out>(&x[p * In], weights + j, &y[p * Out + j], std::make_index_sequence<block>());
+      linear_block<In, Out, block>(&x[p * In], weights + j, &y[p * Out + j]);
     }
     if constexpr (rest > 0) {
-      linear_block<In, Out>(&x[p * In], weights + j, &y[p * Out + j], std::make_index_sequence<rest>());
+      linear_block<In, Out, rest>(&x[p * In], weights + j, &y[p * Out + j]);
     }
   }
   return y;

@@ -6,6 +6,7 @@
 #include <xtape/check.hpp>
 #include <xtape/ops.hpp>
 #include <xtape/random.hpp>
+#include <xtape/runtime.hpp>
 #include <xtape/tape.hpp>
 
 #include "model_file.hpp"
@@ -27,7 +28,11 @@ Encoding identity_encoding(const NetworkPlan& plan) {
 /// Enough rows to keep the kernels busy, and few enough that memory does not follow the data's size.
 int64_t prediction_batch(const NetworkPlan& plan) {
   constexpr double ample_bytes = 32 << 20;
-  return static_cast<int64_t>(std::clamp(ample_bytes / (plan.activation_bytes(1) + 1), 1.0, 1024.0));
+  const double row_bytes = plan.activation_bytes(1);
+  require(row_bytes <= static_cast<double>(memory_limit()), "predict",
+          "one row's activations take {:.0f} MB, past the memory limit of {} MB", row_bytes / 1e6,
+          memory_limit() / 1'000'000);
+  return static_cast<int64_t>(std::clamp(ample_bytes / (row_bytes + 1), 1.0, 1024.0));
 }
 
 Tensor predict_all(const Model& model, const Queries& queries) {

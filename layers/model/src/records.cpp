@@ -33,9 +33,9 @@ Lines::Lines(std::istream& stream, std::string source) : stream_(stream), source
 
 bool Lines::read_block() {
   buffer_.erase(0, std::exchange(start_, 0));
-  const size_t kept = buffer_.size(), last_end = buffer_.rfind('\n');
-  check_long_line(std::string_view(buffer_).substr(last_end == npos ? 0 : last_end));
-  const size_t block = std::max<size_t>(kept, 1 << 16);  // doubling keeps a long line's cost linear
+  const size_t kept = buffer_.size();
+  if (kept > 2 * max_cell_bytes) check_unfinished_line();
+  const size_t block = std::max<size_t>(kept / 2, 1 << 16);  // growing keeps a long line's cost linear
   buffer_.resize(kept + block);
   stream_.read(buffer_.data() + kept, static_cast<std::streamsize>(block));
   if (stream_.bad()) fail(ErrorCode::io, source_, "cannot be read as a file");
@@ -45,7 +45,9 @@ bool Lines::read_block() {
   return buffer_.size() > kept;
 }
 
-void Lines::check_long_line(std::string_view line) const {
+// Records checks each cell, but only once its line has ended, and that may be gigabytes away.
+void Lines::check_unfinished_line() const {
+  const std::string_view line = std::string_view(buffer_).substr(buffer_.rfind('\n') + 1);
   if (line.size() <= max_cell_bytes) return;
   if (std::any_of(separators.begin(), separators.end(), [&](char c) { return within_limits(line, c); }))
     return;

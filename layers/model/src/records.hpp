@@ -31,7 +31,7 @@ class Lines {
 
  private:
   bool read_block();
-  void check_long_line(std::string_view line) const;
+  void check_unfinished_line() const;
 
   std::istream& stream_;
   std::string source_, buffer_;

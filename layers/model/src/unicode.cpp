@@ -13,7 +13,7 @@ namespace xtape::data {
 
 size_t find_invalid_utf8(std::string_view text) {
   for (size_t at = 0, size = 0; at < text.size(); at += size) {
-    size = first_code_point(text.substr(at)).size;
+    size = (text[at] & 0x80) == 0 ? 1 : first_code_point(text.substr(at)).size;
     if (size == 0) return at;
   }
   return std::string_view::npos;
