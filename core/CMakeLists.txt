@@ -25,6 +25,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   xtape_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512)
   xtape_kernels(avx2 -mavx2 -mfma)
   xtape_kernels(sse2)
+  # Tools that read the compile commands need to see the source once.
+  set_target_properties(xtape_avx512 xtape_sse2 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 else()
   xtape_kernels(neon)
 endif()

@@ -42,8 +42,8 @@ template <int arity, int... steps, class T, class Function>
 /// Copies into rows from a source whose columns are contiguous, four by four.
 template <class T>
 void copy_transposed(int64_t rows, int64_t columns, Matrix<T> out, Matrix<const T> x) {
-  typedef T Four __attribute__((vector_size(4 * sizeof(T)), aligned(alignof(T)),
-                                may_alias));  // NOLINT(modernize-use-using)
+  // NOLINTNEXTLINE(modernize-use-using)
+  typedef T Four __attribute__((vector_size(4 * sizeof(T)), aligned(alignof(T)), may_alias));
   const int64_t whole_rows = rows / 4 * 4, whole_columns = columns / 4 * 4;
   // A strip of 16 columns reads 16 streams and writes whole cache lines.
   for (int64_t strip = 0; strip < whole_columns; strip += 16) {

@@ -64,7 +64,7 @@ decltype(auto) with_type(DType dtype, Function function) {
 /// The same for a dtype known not to be int64.
 template <class Function>
 decltype(auto) with_float(DType dtype, Function function) {
-  return dtype == DType::float32 ? function(float()) : function(double());
+  return dtype == DType::float32 ? function(0.0F) : function(0.0);
 }
 
 inline void require_float(const char* operation, const Tensor& x) {

@@ -62,7 +62,7 @@ class Sizes {
   /// A shape that broadcasts to the given one.
   Shape narrowed(const Shape& full) {
     Shape shape(full.begin() + between(0, full.size()) / 2, full.end());
-    for (int axis = 0; axis < shape.size(); ++axis) shape[axis] = between(0, 2) == 0 ? 1 : shape[axis];
+    for (int axis = -shape.size(); axis < 0; ++axis) shape[axis] = between(0, 2) == 0 ? 1 : shape[axis];
     return shape;
   }
 

@@ -16,8 +16,8 @@ void check_derivatives(const std::string& name, const Function& function, const 
   check_all_near(value_and_gradients(function, inputs, f64, {.higher_order = true}), exact, 1e-11);
 
   // The second derivative along a random direction, against a difference of first derivatives.
-  std::vector<Tensor> directions;
-  for (const Tensor& x : inputs) directions.push_back(randn(x.shape(), f64));
+  std::vector<Tensor> directions = inputs;
+  for (Tensor& x : directions) x = randn(x.shape(), f64);
   const auto gradients_at = [&](double shift, bool again) {
     std::vector<Tensor> xs;
     for (size_t i = 0; i < inputs.size(); ++i)

@@ -103,6 +103,7 @@ TEST_CASE("threads may share a parameter, each with a tape of its own") {
   };
   std::vector<Tensor> results(4);
   std::vector<std::thread> threads;
+  threads.reserve(results.size());
   for (Tensor& result : results) threads.emplace_back([&] { result = work(); });
   for (std::thread& thread : threads) thread.join();
   for (const Tensor& result : results) CHECK(same_bits(result, work()));

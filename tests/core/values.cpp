@@ -143,7 +143,7 @@ TEST_CASE("tensors come from xtensor and go back") {
         std::vector<double>{1, 2, 3, 4, 5, 6});
   CHECK(Tensor(a > 2).dtype() == i64);
   CHECK(Tensor(xt::xarray<uint8_t>{200}).item() == 200);
-  CHECK(Tensor(xt::sum(a)).shape() == Shape{});
+  CHECK(Tensor(xt::sum(a)).rank() == 0);
 
   const Tensor copied(a);
   const float* const storage = a.data();

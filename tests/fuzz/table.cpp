@@ -8,7 +8,7 @@
 void fuzz(std::string_view input) {
   using namespace xtape;
   if (input.empty()) return;
-  const int choice = input.back();  // of options, so that a seed stays a table
+  const int choice = static_cast<unsigned char>(input.back());  // of options, so that a seed stays a table
   const DataSource source{as_file(input.substr(0, input.size() - 1))};
   DataOptions options{
       .targets = {choice & 1 ? "2" : "y"}, .window = choice & 4 ? 2 : 0, .valid_fraction = 0.3};

@@ -25,7 +25,10 @@ class LayerWriter {
       : code_(code), state_(network.state()), dtype_(network.dtype()) {}
 
   std::string write_all(const std::vector<LayerPlan>& layers, const std::string& prefix, std::string x) {
-    for (const LayerPlan& layer : layers) x = write(layer, prefix + layer.name, x);
+    for (const LayerPlan& layer : layers) {
+      const std::string name = prefix + layer.name;
+      x = write(layer, name, x);
+    }
     return x;
   }
 
