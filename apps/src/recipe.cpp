@@ -69,8 +69,7 @@ double default_lr(const RunOptions& options, const NetworkPlan& plan) {
 // Once an epoch. A run of few epochs is measured up to twenty times, as far as validation stays cheap.
 int64_t default_measure_every(const RunOptions& options, int64_t epoch, int64_t valid_rows) {
   if (options.steps / 4 >= epoch) return epoch;
-  return std::min(ceil_div(options.steps, 4),
-                  std::max(ceil_div(options.steps, 20), 4 * valid_rows / options.batch));
+  return std::clamp(4 * valid_rows / options.batch, ceil_div(options.steps, 20), options.steps);
 }
 
 template <class T, class U>

@@ -55,18 +55,21 @@ StepOutcome Peers::combine(const StepOutcome& own, const std::vector<Tensor>& pa
   return all;
 }
 
+// Each gradient is scaled into its place in one buffer and stays there, so the sum needs no unpacking.
 void Peers::add_gradients(const std::vector<Tensor>& parameters, double share) const {
-  std::vector<Tensor> parts;
-  parts.reserve(parameters.size());
-  for (const Tensor& p : parameters)
-    parts.push_back(p.grad().defined() ? flatten(p.grad()) : zeros({p.size()}, p.dtype()));
-  const Tensor flat = concat(parts) * share;
-  ranks_->sum(flat);
-  int64_t start = 0;
+  int64_t size = 0;
+  for (const Tensor& p : parameters) size += p.size();
+  const DType dtype = parameters.front().dtype();
+  const auto flat = std::make_shared<Tensor>(empty({size}, dtype));
+  std::byte* next = flat->mutable_bytes().data();
   for (const Tensor& p : parameters) {
-    p.set_grad(reshape(slice(flat, 0, start, start + p.size()), p.shape()));
-    start += p.size();
+    require(p.dtype() == dtype, "fit", "ranks need parameters of one dtype, got {} and {}", dtype, p.dtype());
+    const Tensor place = Tensor::adopt(next, p.shape(), dtype, flat);
+    place.assign(p.grad().defined() ? p.grad() * share : zeros({}, dtype));
+    p.set_grad(place);
+    next += place.bytes().size();
   }
+  ranks_->sum(*flat);
 }
 
 }  // namespace xtape
