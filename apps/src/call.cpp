@@ -2,6 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include <xtape/check.hpp>
 
 namespace xtape::cli {
 namespace {
@@ -44,6 +49,17 @@ void check_summary(const SummaryOptions& o, bool described) {
 }
 
 }  // namespace
+
+std::string read_typed_file(const std::string& path, std::string_view what) {
+  constexpr std::streamsize limit = 1 << 20;
+  std::ifstream file(path, std::ios::binary);
+  std::string text(limit + 1, '\0');
+  text.resize(file.read(text.data(), limit + 1).gcount());
+  if (!file.is_open() || file.bad()) fail(ErrorCode::io, path, "cannot read it: {}", std::strerror(errno));
+  require(std::ssize(text) <= limit, path, "{} is over the limit of 1 MiB", what);
+  require(!text.empty(), path, "expected {}, but the file is empty", what);
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
 
 bool overrides(std::string_view typed, std::string_view configured) {
   using Pair = std::pair<std::string_view, std::string_view>;

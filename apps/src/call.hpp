@@ -24,6 +24,9 @@ struct Call {
 /// Throws UsageError. Gives nothing if the call was answered already, as --help is.
 std::optional<Call> parse_call(int argc, char** argv);
 
+/// A short text that someone typed, without its byte-order mark. `what` names it in errors.
+std::string read_typed_file(const std::string& path, std::string_view what);
+
 /// Whether a flag on the command line sets aside one in a configuration file: itself, or its alternative.
 bool overrides(std::string_view typed, std::string_view configured);
 

@@ -1,7 +1,6 @@
 // From a command line to a command, and from its outcome to an exit status.
 #include <xtape/check.hpp>
 #include <xtape/cli.hpp>
-#include <xtape/files.hpp>
 #include <xtape/runtime.hpp>
 
 #include "call.hpp"
@@ -12,18 +11,10 @@
 namespace xtape::cli {
 namespace {
 
-std::string read_description(const std::string& path) {
-  // The parser holds a description to its limit; this only keeps a huge file from being read first.
-  require(!std::filesystem::is_regular_file(path) || std::filesystem::file_size(path) <= 1 << 20, path,
-          "a description is limited to 1 MiB");
-  std::string text = read_file(path);
-  require(!text.empty(), path, "the description is empty");
-  return text;
-}
-
 int perform(Call& call, Ranks* ranks) {
   if (call.threads > 0) set_num_threads(call.threads);
-  if (!call.net_file.empty()) call.run.net = call.summary.net = read_description(call.net_file);
+  if (!call.net_file.empty())
+    call.run.net = call.summary.net = read_typed_file(call.net_file, "a description");
   call.generate.model = call.model.model;
   if (call.command == "train") return train(call.run, call.session, ranks);
   if (call.command == "resume") return resume(call.session, ranks);

@@ -3,7 +3,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include <xtape/files.hpp>
 #include <xtape/registry.hpp>
 
 #include "call.hpp"
@@ -194,9 +193,7 @@ void add_other_commands(App& app, Call& call) {
 
 // Read here, as CLI11 2.1 takes no configuration file for a subcommand, and passes over unknown keys.
 void apply_config(App& train, const std::string& path) {
-  std::string text = read_file(path);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  std::istringstream stream(text);
+  std::istringstream stream(read_typed_file(path, "a configuration"));
   std::vector<std::string> typed;
   for (const CLI::Option* option : train.get_options())
     if (option->count() > 0) typed.push_back(option->get_name());

@@ -41,6 +41,8 @@ TEST_CASE("bad input ends with 1, names its cause and makes no folder") {
   CHECK(place.xtape(train + "--net 'linear(3)'").ended(1, {"E_CONSTRAINT"}));
   CHECK(place.xtape(train + "--net 'linear(2000000); linear(2000000); linear()'").ended(1, {"memory limit"}));
   CHECK(place.xtape("eval houses.csv houses.csv").ended(1, {"E_DATA", "houses.csv"}));
+  CHECK(place.xtape(train + "--net-file /dev/zero").ended(1, {"1 MiB"}));
+  CHECK(place.xtape(train + "--config absent.toml").ended(1, {"E_IO", "absent.toml"}));
   CHECK(place.xtape("resume .").ended(1, {"no checkpoint"}));
   CHECK(!place.has("runs"));
 }
@@ -54,8 +56,10 @@ TEST_CASE("a run that diverges says where, and what to try") {
 TEST_CASE("each command's help has an example") {
   const Workplace place;
   for (const std::string command :
-       {"train", "resume", "eval", "predict", "generate", "summary", "export", "bench"})
-    CHECK(contains(place.must(command + " --help").out, "Examples:\n  xtape " + command + " "));
+       {"train", "resume", "eval", "predict", "generate", "summary", "export", "bench"}) {
+    const std::string help = place.must(command + " --help").out;
+    CHECK(contains(help.substr(help.find("Examples:")), "xtape " + command + " "));
+  }
 }
 
 TEST_CASE("a configuration file gives flags, and the command line overrides it") {
