@@ -16,7 +16,7 @@ function(xtape_kernels set)
   target_link_libraries(xtape_${set} PRIVATE xsimd)
   target_compile_features(xtape_${set} PRIVATE cxx_std_20)
   target_compile_definitions(xtape_${set} PRIVATE XTAPE_SET=${set} xsimd=xsimd_${set})
-  target_compile_options(xtape_${set} PRIVATE -O3 -g0 -ffp-contract=fast -fno-math-errno -fno-trapping-math -fwrapv
+  target_compile_options(xtape_${set} PRIVATE $<IF:$<CONFIG:Debug>,-O2,-O3> -ffp-contract=fast -fno-math-errno -fno-trapping-math -fwrapv
                          $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized -Wno-psabi> ${ARGN})
   target_sources(xtape_core PRIVATE $<TARGET_OBJECTS:xtape_${set}>)
 endfunction()

@@ -123,6 +123,7 @@ TEST_CASE("padding counts for nothing") {
   const Prepared numbers = prepare(in_memory(x, Tensor({0, 1}, {2}), lengths), options);
   CHECK(near(everything(numbers.train).x, {-std::sqrt(1.5), 0, 0, std::sqrt(1.5)}));
   CHECK_FAILS(prepare(in_memory(x, Tensor({0, 1}, {2}), Tensor({1, 3}, {2})), options), "E_DATA", "length 3");
+  CHECK_FAILS(prepare(in_memory(x, ones({2, 2}), lengths), {}), "E_DATA", "[N, T, 1]");
 }
 
 TEST_CASE("an image's bytes share one scale") {

@@ -166,6 +166,12 @@ Encoding fit_arrays(const Arrays& arrays, const DataOptions& options, const Indi
     encoding.output.push_back(std::ssize(encoding.classes));
     notes.push_back(fmt::format("labels {}: {} classes", arrays.y.shape, encoding.classes.size()));
   } else {
+    if (arrays.y.shape.size() == 2 && arrays.y.shape[1] > 1 && arrays.is_padded(arrays.y)) {
+      fail(ErrorCode::data, arrays.y.name,
+           "labels {} of padded sequences may be one for each position, or as many for each sequence; "
+           "for the first, save them as [N, T, 1], or give --loss cross_entropy if they are classes",
+           arrays.y.shape);
+    }
     encoding.targets = fit_scales(arrays, arrays.y, train);
     encoding.output = batch_shape(arrays.y);
     encoding.flat_labels = arrays.y.shape.size() == 1;
