@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import numpy as np
 import optax
 from jax import Array, nn, random
 from jax import numpy as jnp
@@ -42,7 +43,7 @@ def backend(take: Callable[..., Array], key: Array) -> Backend:
         },
         dropout=dropout,
         attention=attention,
-        embedding=lambda ids, table: table[ids],
+        embedding=lambda ids, table: jnp.take(table, ids, 0),
         losses={
             "mse": lambda y, t: jnp.square(y - t).mean(),
             "cross_entropy": lambda y, t: optax.softmax_cross_entropy_with_integer_labels(y, t).mean(),
@@ -51,10 +52,10 @@ def backend(take: Callable[..., Array], key: Array) -> Backend:
 
 
 def training_steps(workload: Workload, count: int) -> Callable[[], None]:
-    shape, out, key = workload["input"], workload["output"], random.key(0)
-    x = random.randint(key, shape, 0, workload["tokens"]) if "tokens" in workload else random.normal(key, shape)
-    target = random.normal(key, out) if workload["loss"] == "mse" else random.randint(key, out[:-1], 0, out[-1])
-    weights = Weights(lambda size: random.normal(random.key(weights.used), size) * (3 * size[0]) ** -0.5)
+    shape, out, key, rng = workload["input"], workload["output"], random.key(0), np.random.default_rng(0)
+    x = rng.integers(0, workload["tokens"], shape) if "tokens" in workload else rng.standard_normal(shape, np.float32)
+    target = rng.standard_normal(out, np.float32) if workload["loss"] == "mse" else rng.integers(0, out[-1], out[:-1])
+    weights = Weights(lambda size: rng.standard_normal(size, np.float32) * (3 * size[0]) ** -0.5)
     adam = optax.adam(1e-3)
 
     def loss(parameters: list[Array], step: Any, x: Array, target: Array) -> Array:
@@ -69,8 +70,9 @@ def training_steps(workload: Workload, count: int) -> Callable[[], None]:
 
         return jax.lax.scan(step, state, length=count)[0]
 
-    loss([], 0, x, target)
-    state = [(weights.all, adam.init(weights.all))]
+    jax.eval_shape(lambda: loss([], 0, x, target))  # makes the weights
+    parameters, x, target = jax.device_put((weights.all, x, target))
+    state = [(parameters, jax.jit(adam.init)(parameters))]
     compiled = jax.jit(run, donate_argnums=0)
 
     def call() -> None:

@@ -162,7 +162,7 @@ template <int distance = 0, class Lanes, class Combine>
 auto across_lanes(Lanes all, Combine combine) {
   constexpr int count = sizeof(all) / sizeof(all[0]), step = distance ? distance : count / 2;
   const Lanes folded = [&]<int... i>(std::integer_sequence<int, i...>) {
-    return combine(all, __builtin_shufflevector(all, all, (i ^ step)...));
+    return combine(all, Lanes(__builtin_shufflevector(all, all, (i ^ step)...)));
   }
   (std::make_integer_sequence<int, count>());
   if constexpr (step == 1) {
