@@ -5,6 +5,8 @@ xtape_compile_with(xtape_core xtensor-blas nlohmann_json::nlohmann_json)
 # xtensor-blas brings its own declarations of the BLAS, and global names that a unity build would spread.
 set_source_files_properties(src/loops/blas.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                                                           COMPILE_DEFINITIONS WITH_OPENBLAS)
+# On its own, xtensor's printing is linked only into programs that print.
+set_source_files_properties(src/print.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The one kernel source, for one instruction set. Each gets its own namespaces, so that the linker
 # cannot put one set's code into another's path.

@@ -22,6 +22,14 @@ XTAPE_FROM_XSIMD(sin, gnu::noinline)
 XTAPE_FROM_XSIMD(cos, gnu::noinline)
 #undef XTAPE_FROM_XSIMD
 
+#ifdef __aarch64__
+/// xsimd's is an estimate here.
+template <int N>
+Vec<float, N> sqrt(Vec<float, N> x) {
+  return Vec<float, N>::apply([](float32x4_t part) { return vsqrtq_f32(part); }, x);
+}
+#endif
+
 template <class V, size_t count>
 V polynomial(V x, const double (&highest_first)[count]) {
   V sum = highest_first[0];

@@ -47,8 +47,9 @@ struct Vec {
   friend Vec operator*(Vec a, Vec b) {
     return apply([](auto x, auto y) { return x * y; }, a, b);
   }
+  /// Not xsimd's, which on NEON is an estimate.
   friend Vec operator/(Vec a, Vec b) {
-    return apply([](auto x, auto y) { return x / y; }, a, b);
+    return apply([](Register<T> x, Register<T> y) { return x / y; }, a, b);
   }
   friend Vec operator-(Vec a) {
     return apply([](Register<T> x) { return -x; }, a);
