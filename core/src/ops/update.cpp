@@ -51,7 +51,8 @@ void adam_update(const Tensor& parameter, const Tensor& gradient, const Tensor& 
         .shrink = T(step.decoupled ? 1 - step.lr * step.weight_decay : 1)};
     T *const weights = parameter.mutable_data<T>(), *const means = first_moment.mutable_data<T>();
     T* const squares = second_moment.mutable_data<T>();
-    parallel_runs(parameter.size(), 0.1 * sizeof(T), [&](int64_t first, int64_t count) {
+    // Under half the true cost: a small weight, and its gradient, would have to visit the other core's cache.
+    parallel_runs(parameter.size(), 0.04 * sizeof(T), [&](int64_t first, int64_t count) {
       float_loops<T>().adam(constants, count, weights + first, raw<T>(gradient) + first, means + first,
                             squares + first);
     });
