@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <thread>
 #include <utility>
@@ -70,7 +71,14 @@ class alignas(64) Seat {
     seat->state_ = State::offered;
     if (seat->called_ || seat->called_.exchange(true)) return;
     static tbb::task_arena workers;
-    workers.enqueue([seat] { seat->attend(); });
+    // ThreadSanitizer cannot see oneTBB's own hand-over, so users of it would get a false report without
+    // this.
+    static constinit std::mutex handover;
+    const std::lock_guard lock(handover);
+    workers.enqueue([seat] {
+      std::unique_lock{handover}.unlock();
+      seat->attend();
+    });
   }
 
   /// Runs the share here if no worker has come for it, so that a busy machine never leaves the caller
