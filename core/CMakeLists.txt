@@ -2,6 +2,13 @@ xtape_library(core xtensor fmt::fmt)
 target_include_directories(xtape_core PRIVATE .)
 target_link_libraries(xtape_core PRIVATE TBB::tbb ZLIB::ZLIB ${XTAPE_OPENBLAS})
 xtape_compile_with(xtape_core xtensor-blas nlohmann_json::nlohmann_json)
+# Tensor, tape, pool and loops are compiled as one, so that the many short calls between them are inlined.
+set_target_properties(xtape_core PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(sources xtape_core SOURCES)
+foreach(source IN LISTS sources)
+  string(REGEX MATCH "/src/(files|ops)/[^/]*$" folder ${source})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP engine${CMAKE_MATCH_1})
+endforeach()
 # xtensor-blas brings its own declarations of the BLAS, and global names that a unity build would spread.
 set_source_files_properties(src/loops/blas.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                                                           COMPILE_DEFINITIONS WITH_OPENBLAS)
@@ -18,8 +25,12 @@ function(xtape_kernels set)
   target_link_libraries(xtape_${set} PRIVATE xsimd)
   target_compile_features(xtape_${set} PRIVATE cxx_std_20)
   target_compile_definitions(xtape_${set} PRIVATE XTAPE_SET=${set} xsimd=xsimd_${set})
-  target_compile_options(xtape_${set} PRIVATE $<IF:$<CONFIG:Debug>,-O2,-O3> -ffp-contract=fast -fno-math-errno -fno-trapping-math -fwrapv
-                         $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized -Wno-psabi> ${ARGN})
+  # Aligned, a product's inner loop fits two cache lines, which counts when the core is shared. g++ would make
+  # a second, unaligned copy of it, and turn short copying loops into calls.
+  set(for_gnu -fno-version-loops-for-strides -fno-tree-loop-distribute-patterns -Wno-maybe-uninitialized
+              -Wno-uninitialized)
+  target_compile_options(xtape_${set} PRIVATE $<IF:$<CONFIG:Debug>,-O2,-O3> -falign-loops=64 -ffp-contract=fast
+                         -fno-math-errno -fno-trapping-math -fwrapv -Wno-psabi "$<$<CXX_COMPILER_ID:GNU>:${for_gnu}>" ${ARGN})
   target_sources(xtape_core PRIVATE $<TARGET_OBJECTS:xtape_${set}>)
 endfunction()
 

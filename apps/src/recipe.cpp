@@ -13,8 +13,6 @@
 namespace xtape::cli {
 namespace {
 
-int64_t ceil_div(int64_t a, int64_t b) { return a / b + (a % b > 0 ? 1 : 0); }
-
 int64_t values_per_row(const Shape& shape) { return shape.with(0, 1).elements(); }
 
 std::string perceptron(const Encoding& encoding) {
@@ -69,7 +67,7 @@ double default_lr(const RunOptions& options, const NetworkPlan& plan) {
 // Once an epoch. A run of few epochs is measured up to twenty times, as far as validation stays cheap.
 int64_t default_measure_every(const RunOptions& options, int64_t epoch, int64_t valid_rows) {
   if (options.steps / 4 >= epoch) return epoch;
-  return std::clamp(4 * valid_rows / options.batch, ceil_div(options.steps, 20), options.steps);
+  return std::clamp(4 * valid_rows / options.batch, detail::divide_up(options.steps, 20), options.steps);
 }
 
 template <class T, class U>

@@ -8,7 +8,7 @@
 namespace xtape {
 namespace {
 
-void add_to(Tensor& sum, Tensor term) {
+void add_to(Tensor& sum, Tensor&& term) {
   if (!sum.defined()) {
     sum = std::move(term);
   } else if (!Tape::current() && Internals::is_sole_owner(sum)) {
@@ -51,6 +51,7 @@ class detail::Pass final : public Gradients {
     flows_[start].sum = std::move(seed);
     for (slot_ = start; slot_ >= 0; --slot_) {
       Flow& flow = flows_[slot_];
+      const Tensor held = flow.wanted ? flow.sum : Tensor();  // a rule may hand on what it alone can see
       if (flow.sum.defined() && flow.passes_on) apply_rule(flow.sum);
       if (!flow.wanted) flow.sum = {};
       if (tape_.used_) tape_.slots_[slot_].entry.reset();
@@ -66,12 +67,9 @@ class detail::Pass final : public Gradients {
     if (!needs(input)) return;
     const int slot = slot_of(input);
     const Tape::Slot& target = tape_.slots_[slot];
-    if (!gradient.defined() || gradient.dtype() != target.dtype || gradient.shape() != target.shape) {
-      gradient = fitted(gradient, Shape(target.shape), target.dtype);
-    }
-    if (tape_.options_.check_finite && !all_finite(gradient)) {
-      throw Error(ErrorCode::numeric, entry().place + ": made a NaN or an infinity in the backward pass");
-    }
+    if (!gradient.defined() || gradient.dtype() != target.dtype || gradient.shape() != target.shape)
+      fit(gradient, target);
+    if (tape_.options_.check_finite) require_finite(gradient);
     if (Tape::current() && (entry().saved_untracked || !tape_.escaped_.empty()))
       forbid_differentiating(gradient);
     add_to(flows_[slot].sum, std::move(gradient));
@@ -83,6 +81,8 @@ class detail::Pass final : public Gradients {
     Tensor& sum = flows_[slot_of(input)].sum;
     return sum = sum.defined() ? unshared(std::move(sum)) : zeros(slot.shape, slot.dtype);
   }
+
+  bool is_last_pass() const override { return tape_.used_; }
 
  private:
   struct Flow {
@@ -112,8 +112,10 @@ class detail::Pass final : public Gradients {
   }
 
   /// Sums a gradient down to its input's shape, which is the only way in which the two may differ.
-  Tensor fitted(const Tensor& gradient, const Shape& shape, DType dtype) const {
+  [[gnu::noinline]] void fit(Tensor& gradient, const Tape::Slot& input) const {
     const char* name = entry().name;
+    const Shape shape = input.shape;  // the slots may move while the sum is recorded
+    const DType dtype = input.dtype;
     require(gradient.defined(), name, "its gradient rule returned an undefined tensor");
     require(gradient.dtype() == dtype, name,
             "its gradient rule returned {} for a {} input; convert it with to()", gradient.dtype(), dtype);
@@ -122,18 +124,23 @@ class detail::Pass final : public Gradients {
         "its gradient rule returned the shape {} for an input {}; it must return that shape, or one that the "
         "input broadcasts to",
         gradient.shape(), shape);
-    return sum_to(gradient, shape);
+    gradient = sum_to(gradient, shape);
+  }
+
+  [[gnu::noinline]] void require_finite(const Tensor& gradient) const {
+    if (all_finite(gradient)) return;
+    throw Error(ErrorCode::numeric, entry().place + ": made a NaN or an infinity in the backward pass");
   }
 
   /// The rule used numbers that the tape did not see. Its result is right, but its derivative would not be.
-  void forbid_differentiating(Tensor& gradient) {
+  [[gnu::noinline]] void forbid_differentiating(Tensor& gradient) {
     const auto refuse = [name = entry().name](const Tensor&, Gradients&) {
       fail(ErrorCode::state, name,
            "its gradient cannot be differentiated again, because the rule uses values that the tape did not "
            "record; write the rule with xtape's operations on the saved inputs and output, and save true "
            "constants as constant(t)");
     };
-    auto barrier = std::make_shared<RuleEntry<0, decltype(refuse)>>(refuse);
+    auto barrier = std::make_unique<RuleEntry<0, decltype(refuse)>>(refuse);
     tape_.inputs_.insert(tape_.inputs_.end(), {tape_.find(flows_[slot_].sum), slot_});
     tape_.add_result(gradient, std::move(barrier), 2);
   }

@@ -10,16 +10,21 @@
 // What the engine's own sources share.
 namespace xtape {
 
+using detail::divide_up, detail::with_float, detail::with_type;
+
 /// The elements' owner: a few bytes of its own, a block from the pool, or whatever was adopted.
-struct Tensor::Storage {
+struct Tensor::Storage : detail::Counted {
   explicit Storage(size_t bytes)
       : block(bytes > sizeof(few) ? pool::allocate(bytes) : few), block_bytes(bytes) {}
-  explicit Storage(std::shared_ptr<void> owner) : adopted(std::move(owner)) {}
-  Storage(const Storage&) = delete;
+  Storage(std::shared_ptr<void> owner, bool foreign) : foreign(foreign), adopted(std::move(owner)) {}
   ~Storage() {
     if (block != few) pool::release(block, block_bytes);
   }
+  static void drop(Storage* storage) {
+    if (storage->lose_owner()) delete storage;
+  }
 
+  bool foreign = false;  // others may see the elements
   alignas(8) std::byte few[8];
   void* block = few;
   size_t block_bytes = 0;
@@ -33,11 +38,13 @@ struct Internals {
   static Tensor allocate(const Shape& shape, DType dtype);
   /// A new, untracked tensor on the same storage.
   static Tensor view(const Tensor& x, const Shape& shape);
+  /// A run of the elements of `whole`, as a tensor with no other owner. Nothing else may use that run again.
+  static Tensor break_off(const std::shared_ptr<Tensor>& whole, int64_t first, const Shape& shape);
   /// Rises with each change to the elements.
   static uint64_t version(const Tensor& x) { return x.state().storage->version; }
   /// Whether no other handle or view can see the elements.
   static bool is_sole_owner(const Tensor& x) {
-    return x.state_.use_count() == 1 && x.state_->storage.use_count() == 1 && !x.state_->storage->adopted;
+    return x.state_.unique() && x.state_->storage.unique() && !x.state_->storage->foreign;
   }
 };
 
@@ -51,20 +58,6 @@ T* raw(const Tensor& x) {
 template <class T>
 T* row_at(const Tensor& x, int64_t row) {
   return x.defined() ? raw<T>(x) + row * x.shape().back() : nullptr;
-}
-
-/// Calls `function(T())` for the dtype's C++ type.
-template <class Function>
-decltype(auto) with_type(DType dtype, Function function) {
-  if (dtype == DType::float32) return function(float());
-  if (dtype == DType::float64) return function(double());
-  return function(int64_t());
-}
-
-/// The same for a dtype known not to be int64.
-template <class Function>
-decltype(auto) with_float(DType dtype, Function function) {
-  return dtype == DType::float32 ? function(0.0F) : function(0.0);
 }
 
 inline void require_float(const char* operation, const Tensor& x) {
@@ -102,7 +95,5 @@ inline int64_t extent_between(const Shape& shape, int first, int last) {
 }
 /// How many rows there are if the last axis is the row.
 inline int64_t rows_of(const Tensor& x) { return extent_between(x.shape(), 0, x.rank() - 1); }
-
-constexpr int64_t divide_up(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }
 
 }  // namespace xtape

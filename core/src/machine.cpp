@@ -45,7 +45,7 @@ int default_thread_count(int allowed_cores, const ContainerLimits& limits) {
   return static_cast<int>(std::clamp<double>(std::floor(limits.cores), 1, allowed_cores));
 }
 
-int64_t memory_limit() {
+[[gnu::noinline]] int64_t memory_limit() {
   static const double container = container_limits().bytes;
   double bytes = std::min(container, static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE));
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {

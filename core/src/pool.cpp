@@ -19,16 +19,21 @@
 namespace xtape::pool {
 namespace {
 
-constexpr size_t alignment = 64, huge_page = 2 << 20, mebibyte = 1 << 20;
+constexpr size_t alignment = 64, page = 4096, huge_page = 2 << 20, mebibyte = 1 << 20;
 // A thread keeps small blocks to itself, where they need no lock and are warm in its cache.
 constexpr size_t largest_local_block = 256 << 10, local_cap = 4 * mebibyte;
+// Large blocks start at different places in a page, or a loop over several would use the same few cache sets.
+constexpr size_t least_staggered_block = 64 << 10, stagger = 21 * alignment;
 constexpr size_t shared_cap = 1024 * mebibyte;
 
 /// Sizes are rounded up to multiples of 64 bytes, and then to four steps for each doubling.
 struct SizeClass {
   explicit SizeClass(size_t wanted) {
     const size_t last_unit = (std::max<size_t>(wanted, 1) - 1) / alignment;
-    const int shift = std::max(static_cast<int>(std::bit_width(last_unit)), 3) - 3;
+    index = last_unit;
+    bytes = (last_unit + 1) * alignment;
+    if (last_unit < 8) return;
+    const int shift = static_cast<int>(std::bit_width(last_unit)) - 3;
     index = 4 * shift + (last_unit >> shift);
     bytes = (((last_unit >> shift) + 1) << shift) * alignment;
   }
@@ -68,7 +73,8 @@ constinit thread_local size_t local_room = 0;  // 0 until the thread first alloc
 
 void give_to_system(void* block, size_t bytes) {
   held -= bytes;
-  std::free(block);
+  const size_t offset = bytes >= least_staggered_block ? reinterpret_cast<uintptr_t>(block) % page : 0;
+  std::free(static_cast<std::byte*>(block) - offset);
 }
 
 void empty_out(FreeLists& lists) {
@@ -86,8 +92,11 @@ struct LocalOwner {
 };
 
 void* take_from_system(size_t bytes) {
+  const bool staggered = bytes >= least_staggered_block;
+  const size_t offset = staggered ? miss_count * stagger % page : 0,
+               least_boundary = staggered ? page : alignment;
   void* block = nullptr;
-  if (posix_memalign(&block, bytes >= huge_page ? huge_page : alignment, bytes) != 0) {
+  if (posix_memalign(&block, bytes >= huge_page ? huge_page : least_boundary, offset + bytes) != 0) {
     fail(ErrorCode::constraint, "memory", "could not get {} more bytes, with {} held; the limit is {}", bytes,
          held.load(), memory_limit());
   }
@@ -95,7 +104,7 @@ void* take_from_system(size_t bytes) {
   if (bytes >= huge_page) madvise(block, bytes, MADV_HUGEPAGE);
   ++miss_count;
   held += bytes;
-  return block;
+  return static_cast<std::byte*>(block) + offset;
 }
 
 [[gnu::noinline]] void* take_shared(SizeClass size) {
@@ -106,6 +115,12 @@ void* take_from_system(size_t bytes) {
   peak_in_use = std::max(peak_in_use, held - shared.bytes + size.bytes);
   if (held + size.bytes > 2 * peak_in_use + 16 * mebibyte) empty_out(shared);
   return take_from_system(size.bytes);
+}
+
+[[gnu::noinline]] void give_shared(void* block, SizeClass size) {
+  const std::lock_guard lock(shared_mutex);
+  if (shared.bytes + size.bytes > shared_cap) return give_to_system(block, size.bytes);
+  shared.push(block, size);
 }
 
 }  // namespace
@@ -123,9 +138,7 @@ void release(void* block, size_t bytes) noexcept {
   const SizeClass size(bytes);
   if (size.bytes <= largest_local_block && local.bytes + size.bytes <= local_room)
     return local.push(block, size);
-  const std::lock_guard lock(shared_mutex);
-  if (shared.bytes + size.bytes > shared_cap) return give_to_system(block, size.bytes);
-  shared.push(block, size);
+  give_shared(block, size);
 }
 
 int64_t misses() { return miss_count; }

@@ -18,6 +18,14 @@ bool is_among(const Tensor& x, Recorder::Inputs inputs) {
   return std::any_of(inputs.begin(), inputs.end(), [&](const Tensor& input) { return input.is(x); });
 }
 
+[[gnu::noinline]] void require_finite(const char* name, const Tensor& out, Recorder::Inputs inputs) {
+  if (all_finite(out)) return;
+  const bool made_here =
+      std::ranges::all_of(inputs, [](const Tensor& x) { return !x.defined() || all_finite(x); });
+  fail(ErrorCode::numeric, name, "{} a NaN or an infinity in the forward pass",
+       made_here ? "made" : "was given");
+}
+
 }  // namespace
 
 detail::Recording::~Recording() {
@@ -27,9 +35,12 @@ detail::Recording::~Recording() {
   if (*link) *link = outer_;
 }
 
+Tape::Slot::Slot(const Tensor& value) : shape(value.shape()), dtype(value.dtype()) {}
+
 Tape::Tape(TapeOptions options) : options_(options), serial_(next_tape_serial()) {
   slots_.reserve(64);
   inputs_.reserve(128);
+  leaves_.reserve(32);
 }
 
 Tape::~Tape() = default;
@@ -42,9 +53,10 @@ int Tape::find(const Tensor& x) const {
 }
 
 int Tape::find_or_add(const Tensor& x) {
-  if (!tracks(x) || x.state_->tape == serial_) return find(x);
+  if (!tracks(x)) return none;
+  if (x.state_->tape == serial_) return x.state_->slot;
   const auto [leaf, is_new] = leaves_.try_emplace(x.identity(), static_cast<int>(slots_.size()));
-  if (is_new) slots_.push_back({.shape = x.shape(), .dtype = x.dtype(), .leaf = x});
+  if (is_new) slots_.emplace_back(x).leaf = x;
   return leaf->second;
 }
 
@@ -53,38 +65,29 @@ void Tape::add_input(const Tensor& x) {
   if (watching_reads_) std::erase(escaped_, x.identity());
 }
 
-void Tape::add_result(Tensor& out, std::shared_ptr<detail::Entry> entry, int input_count) {
+void Tape::add_result(Tensor& out, std::unique_ptr<detail::Entry> entry, int input_count) {
   // An operation may hand back one of its inputs, and recording must write nothing to those.
-  if (out.state_.use_count() > 1) out = detach(out);
+  if (!out.state_.unique()) out = detach(out);
   out.state_->tape = serial_;
   out.state_->slot = static_cast<int>(slots_.size());
-  slots_.push_back({.shape = out.shape(),
-                    .dtype = out.dtype(),
-                    .entry = std::move(entry),
-                    .first_input = static_cast<int>(inputs_.size()) - input_count,
-                    .input_count = input_count});
+  Slot& slot = slots_.emplace_back(out);
+  slot.entry = std::move(entry);
+  slot.first_input = static_cast<int>(inputs_.size()) - input_count;
+  slot.input_count = input_count;
 }
 
 void Tape::note_read(const Tensor& x) {
   if (watching_reads_ && tracks(x)) escaped_.push_back(x.identity());
 }
 
-Tape* Recorder::tape_for(const char* name, const Tensor& out, Inputs inputs) {
-  Tape* tape = Tape::current();
-  if (!tape || out.dtype() == DType::int64) return nullptr;
-  if (tape->options_.check_finite && !all_finite(out)) {
-    const bool made_here = std::all_of(inputs.begin(), inputs.end(),
-                                       [](const Tensor& x) { return !x.defined() || all_finite(x); });
-    fail(ErrorCode::numeric, name, "{} a NaN or an infinity in the forward pass",
-         made_here ? "made" : "was given");
-  }
-  const bool needed =
-      std::any_of(inputs.begin(), inputs.end(), [&](const Tensor& x) { return tape->tracks(x); });
-  return needed ? tape : nullptr;
+bool Recorder::must_record(const Tape& tape, const char* name, const Tensor& out, Inputs inputs) {
+  if (out.dtype() == DType::int64) return false;
+  if (tape.options_.check_finite) require_finite(name, out, inputs);
+  return std::ranges::any_of(inputs, [&](const Tensor& x) { return tape.tracks(x); });
 }
 
 void Recorder::add(Tape& tape, const char* name, Tensor& out, std::span<const Saved> saved, Inputs inputs,
-                   std::shared_ptr<detail::Entry> entry) {
+                   std::unique_ptr<detail::Entry> entry) {
   detail::Entry& added = *entry;
   added.name = name;
   if (tape.options_.check_finite) added.place = Scope::locate(name);

@@ -7,39 +7,44 @@
 
 namespace xtape {
 
-namespace {
+using detail::Shared;
 
-template <class T, class... Arguments>
-std::shared_ptr<T> make_pooled(Arguments&&... arguments) {
-  return std::allocate_shared<T>(pool::Allocator<T>(), std::forward<Arguments>(arguments)...);
+Tensor::State::State(Shared<Storage> storage, void* address, const Shape& shape, int64_t size, DType dtype)
+    : dtype(dtype), address(address), size(size), storage(std::move(storage)), shape(shape) {}
+
+Tensor::State::~State() = default;
+
+[[gnu::flatten]] void Tensor::State::drop(State* state) noexcept {
+  if (state->lose_owner()) delete state;
 }
 
-}  // namespace
+Tensor::Tensor(Shared<Storage> storage, void* address, const Shape& shape, int64_t size, DType dtype)
+    : state_(new State(std::move(storage), address, shape, size, dtype)) {}
 
 Tensor Tensor::adopt(void* data, const Shape& shape, DType dtype, std::shared_ptr<void> owner) {
-  Tensor tensor;
-  tensor.state_ =
-      make_pooled<State>(make_pooled<Storage>(std::move(owner)), data, shape, shape.elements(), dtype);
-  return tensor;
+  const int64_t size = shape.elements();
+  return {Shared(new Storage(std::move(owner), true)), data, shape, size, dtype};
 }
 
-Tensor Internals::allocate(const Shape& shape, DType dtype) {
-  static const auto limit = static_cast<double>(memory_limit());
-  const int64_t size = shape.elements();
-  require(1.0 * size * size_of(dtype) <= limit, "memory",
-          "a {} tensor {} is over the memory limit of {:.0f} bytes", dtype, shape, limit);
-  auto storage = make_pooled<Tensor::Storage>(size * size_of(dtype));
+[[gnu::flatten]] Tensor Internals::allocate(const Shape& shape, DType dtype) {
+  static const int64_t limit = memory_limit();
+  const int64_t size = shape.empty() ? 1 : shape.elements();
+  require(size <= (dtype == DType::float32 ? limit / 4 : limit / 8), "memory",
+          "a {} tensor {} is over the memory limit of {} bytes", dtype, shape, limit);
+  Shared storage(new Tensor::Storage(size * size_of(dtype)));
   void* const address = storage->block;
-  Tensor tensor;
-  tensor.state_ = make_pooled<Tensor::State>(std::move(storage), address, shape, size, dtype);
-  return tensor;
+  return {std::move(storage), address, shape, size, dtype};
 }
 
 Tensor Internals::view(const Tensor& x, const Shape& shape) {
   const Tensor::State& source = x.state();
-  Tensor view;
-  view.state_ = make_pooled<Tensor::State>(source.storage, source.address, shape, source.size, source.dtype);
-  return view;
+  return {source.storage, source.address, shape, source.size, source.dtype};
+}
+
+Tensor Internals::break_off(const std::shared_ptr<Tensor>& whole, int64_t first, const Shape& shape) {
+  const DType dtype = whole->dtype();
+  return {Shared(new Tensor::Storage(whole, false)), raw<std::byte>(*whole) + first * size_of(dtype), shape,
+          shape.elements(), dtype};
 }
 
 Tensor Tensor::to_hold(size_t count, const Shape& shape, DType dtype) {
@@ -112,7 +117,7 @@ void Tensor::set_grad(Tensor gradient) const {
     require(gradient.shape() == shape(), "set_grad", "the gradient is {}, but the tensor is {}",
             gradient.shape(), shape());
     // As a view, a gradient cannot hold on to its own tensor.
-    if (gradient.state_.use_count() > 1) gradient = detach(gradient);
+    if (!gradient.state_.unique()) gradient = detach(gradient);
   }
   state().grad = std::move(gradient);
 }

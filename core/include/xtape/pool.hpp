@@ -16,6 +16,12 @@ int64_t misses();
 /// Bytes that the pool has from the system, in use or not.
 int64_t held_bytes();
 
+/// A base for classes whose `new` takes from the pool.
+struct Object {
+  static void* operator new(size_t bytes) { return allocate(bytes); }  // NOLINT(misc-new-delete-overloads)
+  static void operator delete(void* block, size_t bytes) { release(block, bytes); }
+};
+
 template <class T>
 struct Allocator {
   using value_type = T;

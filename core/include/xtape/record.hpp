@@ -49,6 +49,8 @@ class Gradients {
   /// The input's gradient so far, for a rule that adds to a small part of it in place. Undefined when the
   /// pass is itself being recorded: then use `give`.
   virtual Tensor running_sum(size_t input) = 0;
+  /// Whether the tape is being used up, so that the rule may overwrite what it alone has saved.
+  virtual bool is_last_pass() const = 0;
 
  protected:
   ~Gradients() = default;
@@ -61,7 +63,7 @@ struct Kept {
   uint64_t version = 0;
 };
 
-struct Entry {
+struct Entry : pool::Object {
   virtual ~Entry() = default;
   virtual void backward(const Tensor& g, Gradients& gradients) const = 0;
 
@@ -86,10 +88,9 @@ struct RuleEntry final : Entry {
 /// The part of `record` that is the same for every rule.
 struct Recorder {
   using Inputs = std::span<const std::reference_wrapper<const Tensor>>;
-  /// The tape that must record this operation, if any.
-  static Tape* tape_for(const char* name, const Tensor& out, Inputs inputs);
+  static bool must_record(const Tape& tape, const char* name, const Tensor& out, Inputs inputs);
   static void add(Tape& tape, const char* name, Tensor& out, std::span<const Saved> saved, Inputs inputs,
-                  std::shared_ptr<detail::Entry> entry);
+                  std::unique_ptr<detail::Entry> entry);
 };
 
 /// Records an operation whose gradients share work: `rule(g, gradients, saved...)` gives them all.
@@ -97,10 +98,9 @@ struct Recorder {
 template <size_t count, class Rule>
 void record_jointly(const char* name, Tensor& out, const std::array<Saved, count>& saved,
                     Recorder::Inputs inputs, Rule rule) {
-  if (Tape* tape = Recorder::tape_for(name, out, inputs)) {
-    using Entry = detail::RuleEntry<count, Rule>;
+  if (Tape* tape = Tape::current(); tape && Recorder::must_record(*tape, name, out, inputs)) {
     Recorder::add(*tape, name, out, saved, inputs,
-                  std::allocate_shared<Entry>(pool::Allocator<Entry>(), std::move(rule)));
+                  std::make_unique<detail::RuleEntry<count, Rule>>(std::move(rule)));
   }
 }
 

@@ -20,6 +20,26 @@ constexpr DType dtype_of = std::is_integral_v<T>      ? DType::int64
 
 constexpr int64_t size_of(DType dtype) { return dtype == DType::float32 ? 4 : 8; }
 
+namespace detail {
+
+/// Calls `function(T())` for the dtype's C++ type.
+template <class Function>
+decltype(auto) with_type(DType dtype, Function function) {
+  if (dtype == DType::float32) return function(float());
+  if (dtype == DType::float64) return function(double());
+  return function(int64_t());
+}
+
+/// The same for a dtype known not to be int64.
+template <class Function>
+decltype(auto) with_float(DType dtype, Function function) {
+  return dtype == DType::float32 ? function(0.0F) : function(0.0);
+}
+
+constexpr int64_t divide_up(int64_t count, int64_t unit) { return count / unit + (count % unit > 0 ? 1 : 0); }
+
+}  // namespace detail
+
 template <class T>
 concept Integer = std::integral<T> && !std::same_as<T, bool>;
 

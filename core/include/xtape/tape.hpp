@@ -87,10 +87,11 @@ class Tape {
 
   /// A value on the tape: a leaf, or the result of an entry whose inputs are a run of `inputs_`.
   struct Slot {
+    explicit Slot(const Tensor& value);
     Shape shape;
     DType dtype;
-    Tensor leaf = {};
-    std::shared_ptr<detail::Entry> entry = {};
+    Tensor leaf;
+    std::unique_ptr<detail::Entry> entry;
     int first_input = 0;
     int input_count = 0;
   };
@@ -100,7 +101,7 @@ class Tape {
   int find_or_add(const Tensor& x);
   int recorded_slot(const char* operation, const Tensor& y);
   void add_input(const Tensor& x);
-  void add_result(Tensor& out, std::shared_ptr<detail::Entry> entry, int input_count);
+  void add_result(Tensor& out, std::unique_ptr<detail::Entry> entry, int input_count);
   void note_read(const Tensor& x);
 
   TapeOptions options_;

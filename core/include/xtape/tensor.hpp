@@ -7,6 +7,7 @@
 
 #include <xtape/error.hpp>
 #include <xtape/shape.hpp>
+#include <xtape/shared.hpp>
 
 namespace xtape {
 
@@ -49,9 +50,9 @@ class Tensor {
   /// Wraps memory that `owner` keeps alive, without a copy.
   static Tensor adopt(void* data, const Shape& shape, DType dtype, std::shared_ptr<void> owner);
 
-  bool defined() const { return state_ != nullptr; }
+  bool defined() const { return state_.get() != nullptr; }
   /// Whether two handles are the same tensor, as tied parameters are.
-  bool is(const Tensor& other) const { return state_ == other.state_; }
+  bool is(const Tensor& other) const { return identity() == other.identity(); }
   /// Equal for the handles of one tensor; a key for maps.
   const void* identity() const { return state_.get(); }
   const Shape& shape() const;
@@ -103,33 +104,35 @@ class Tensor {
   struct Storage;
   struct State;
 
+  Tensor(detail::Shared<Storage> storage, void* address, const Shape& shape, int64_t size, DType dtype);
   static Tensor to_hold(size_t count, const Shape& shape, DType dtype);
   [[noreturn]] static void undefined();
   State& state() const {
-    if (!state_) undefined();
-    return *state_;
+    if (!defined()) undefined();
+    return *state_.get();
   }
   void* address() const;
   const void* read(DType expected) const;
   void* write(DType expected) const;
 
-  std::shared_ptr<State> state_;
+  detail::Shared<State> state_;
 };
 
-struct Tensor::State {
-  State(std::shared_ptr<Storage> storage, void* address, const Shape& shape, int64_t size, DType dtype)
-      : storage(std::move(storage)), address(address), shape(shape), size(size), dtype(dtype) {}
+struct Tensor::State : detail::Counted {
+  State(detail::Shared<Storage> storage, void* address, const Shape& shape, int64_t size, DType dtype);
+  ~State();
+  static void drop(State* state) noexcept;
 
-  std::shared_ptr<Storage> storage;
-  void* address;
-  Shape shape;
-  int64_t size;
   DType dtype;
   bool requires_grad = false;
   // A serial number and a position rather than a pointer, so that a tensor can outlive its tape.
-  uint64_t tape = 0;
   int slot = 0;
+  uint64_t tape = 0;
+  void* address;
+  int64_t size;
+  detail::Shared<Storage> storage;
   Tensor grad;
+  Shape shape;
 };
 
 inline const Shape& Tensor::shape() const { return state().shape; }

@@ -25,7 +25,7 @@ auto Tensor::array() const {
   static_assert(std::is_same_v<T, Stored<T>>, "a tensor's elements are float, double or int64_t");
   const std::vector<size_t> extents(shape().begin(), shape().end());
   return xt::adapt_smart_ptr<xt::layout_type::row_major>(data<T>(), extents,
-                                                         std::shared_ptr<const void>(state().storage));
+                                                         std::make_shared<Tensor>(detach(*this)));
 }
 
 template <Expression E>

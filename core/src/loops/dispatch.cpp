@@ -40,8 +40,10 @@ std::vector<KernelSet> usable_sets() {
 #endif
 }
 
+[[gnu::noinline]] KernelSet best_set() { return usable_sets().front(); }
+
 KernelSet& set_in_use() {
-  static KernelSet set = usable_sets().front();
+  static KernelSet set = best_set();
   return set;
 }
 

@@ -85,6 +85,28 @@ void run_nest(Zip operation, const Nest& nest, int64_t size, const Strided& out,
   });
 }
 
+/// Most small operations are a single row, and planning the loops would take longer than running it.
+template <class T>
+bool zip_one_row(const Tensor& out, Zip operation, std::initializer_list<const Tensor*> inputs) {
+  const int64_t size = out.size();
+  if (size == 0 || size > tile_elements) return false;
+  kernels::Matrix<const T> rows[most_operands - 1], *row = rows;
+  for (const Tensor* x : inputs) {
+    if (x->size() != size && x->size() != 1) return false;
+    *row++ = {raw<T>(*x), 0, x->size() == size};
+  }
+  loops<T>().zip(operation, 1, size, {raw<T>(out)}, rows);
+  return true;
+}
+
+[[gnu::noinline]] void zip_broadcast(const Tensor& out, Zip operation,
+                                     std::initializer_list<const Tensor*> inputs) {
+  pool::Vector<Strided> walks;
+  walks.reserve(inputs.size());
+  for (const Tensor* x : inputs) walks.emplace_back(*x, out.shape());
+  zip(operation, out.dtype(), out.shape(), Strided(out), walks);
+}
+
 }  // namespace
 
 Strided::Strided(const Tensor& x, const Shape& shape) : data(Internals::address(x)), strides(shape) {
@@ -111,21 +133,8 @@ void zip(Zip operation, DType dtype, const Shape& shape, const Strided& out,
 }
 
 void zip_into(const Tensor& out, Zip operation, std::initializer_list<const Tensor*> inputs) {
-  const int64_t size = out.size();
-  if (size == 0) return;
-  const auto is_flat = [&](const Tensor* x) { return x->size() == size || x->size() == 1; };
-  if (size <= tile_elements && std::all_of(inputs.begin(), inputs.end(), is_flat)) {
-    // Most small operations are a single row, and planning the loops would take longer than running it.
-    return with_type(out.dtype(), [&]<class T>(T) {
-      kernels::Matrix<const T> rows[most_operands], *row = rows;
-      for (const Tensor* x : inputs) *row++ = {raw<T>(*x), 0, x->size() == size ? 1 : 0};
-      loops<T>().zip(operation, 1, size, {raw<T>(out)}, rows);
-    });
-  }
-  pool::Vector<Strided> walks;
-  walks.reserve(inputs.size());
-  for (const Tensor* x : inputs) walks.emplace_back(*x, out.shape());
-  zip(operation, out.dtype(), out.shape(), Strided(out), walks);
+  if (!with_type(out.dtype(), [&]<class T>(T) { return zip_one_row<T>(out, operation, inputs); }))
+    zip_broadcast(out, operation, inputs);
 }
 
 Tensor zip(Zip operation, const Shape& shape, std::initializer_list<const Tensor*> inputs) {

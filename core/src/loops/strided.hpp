@@ -20,7 +20,7 @@ struct Strided {
   Shape strides;
 };
 
-/// out = operation(inputs...) over `shape`. `out` may be the first input.
+/// out = operation(inputs...) over `shape`. `out` may be one of the inputs.
 void zip(kernels::Zip operation, DType dtype, const Shape& shape, const Strided& out,
          std::span<const Strided> inputs);
 

@@ -19,6 +19,21 @@ void cast(const From* from, To* to, int64_t count) {
   parallel_runs(count, 0.3, [&](int64_t first, int64_t run) { std::copy_n(from + first, run, to + first); });
 }
 
+/// The way back from `concat`. Parts that are contiguous in a gradient that is not needed again are not
+/// copied.
+void give_parts(const Tensor& g, Gradients& gradients, int axis, const std::vector<int64_t>& starts) {
+  const bool in_place =
+      !Tape::current() && Internals::is_sole_owner(g) && extent_between(g.shape(), 0, axis) == 1;
+  const auto whole = in_place ? std::make_shared<Tensor>(g) : nullptr;
+  const int64_t inner = extent_between(g.shape(), axis + 1, g.rank());
+  for (size_t i = 0; i + 1 < starts.size(); ++i) {
+    if (!gradients.needs(i)) continue;
+    gradients.give(i, in_place ? Internals::break_off(whole, starts[i] * inner,
+                                                      g.shape().with(axis, starts[i + 1] - starts[i]))
+                               : slice(g, axis, starts[i], starts[i + 1]));
+  }
+}
+
 }  // namespace
 
 Tensor Tensor::to(DType wanted) const {
@@ -126,10 +141,8 @@ Tensor concat(const std::vector<Tensor>& parts, int64_t given_axis) {
   }
   record_jointly("concat", out, saved(),
                  std::vector<std::reference_wrapper<const Tensor>>(parts.begin(), parts.end()),
-                 [axis, starts = std::move(starts)](const Tensor& g, Gradients& gradients) {
-                   for (size_t i = 0; i + 1 < starts.size(); ++i) {
-                     if (gradients.needs(i)) gradients.give(i, slice(g, axis, starts[i], starts[i + 1]));
-                   }
+                 [axis, starts = std::move(starts)](auto& g, auto& gradients) {
+                   give_parts(g, gradients, axis, starts);
                  });
   return out;
 }

@@ -26,7 +26,8 @@ class Scaler {
     if (means_.empty()) return raw.to(dtype_);
     Tensor out = empty(raw.shape(), dtype_);
     const Tensor wide = raw.to(DType::float64);
-    with_real_type(dtype_, [&]<class T>(T) { run(wide.data<double>(), out.size(), out.mutable_data<T>()); });
+    detail::with_float(dtype_,
+                       [&]<class T>(T) { run(wide.data<double>(), out.size(), out.mutable_data<T>()); });
     return out;
   }
 
@@ -85,7 +86,7 @@ std::function<Tensor(const Tensor&)> looked_up(const Scaler& scaler) {
   constexpr int64_t least = -128, end = 256;
   return [table = scaler(arange(least, end, DType::int64))](const Tensor& bytes) {
     Tensor out = empty(bytes.shape(), table.dtype());
-    with_real_type(table.dtype(), [&]<class T>(T) {
+    detail::with_float(table.dtype(), [&]<class T>(T) {
       std::transform(bytes.data<int64_t>(), bytes.data<int64_t>() + bytes.size(), out.mutable_data<T>(),
                      [scaled = table.data<T>()](int64_t byte) { return scaled[byte - least]; });
     });

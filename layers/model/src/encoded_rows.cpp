@@ -48,7 +48,7 @@ EncodedRows::EncodedRows(const std::vector<Feature>& features, int64_t rows,
       ++category;
       continue;
     }
-    with_real_type(dtype, [&]<class T>(T) {
+    detail::with_float(dtype, [&]<class T>(T) {
       T* out = numbers_.mutable_data<T>();
       for (int64_t r = 0; r < rows; ++r) {
         inputs::encode_number(values[r], f.mean, f.scale, f.periods.data(), f.periods.size(), f.indicator,
@@ -65,7 +65,7 @@ EncodedRows::EncodedRows(const std::vector<Feature>& features, const Table& tabl
 Tensor EncodedRows::gather(Examples::Rows rows) const {
   Tensor batch = empty({rows.size(), width_}, numbers_.dtype());
   const int64_t count = numbers_.shape()[0], stride = numbers_.shape()[1];
-  with_real_type(batch.dtype(), [&]<class T>(T) {
+  detail::with_float(batch.dtype(), [&]<class T>(T) {
     const T* numbers = numbers_.data<T>();
     T* out = batch.mutable_data<T>();
     for (int64_t row : rows) {

@@ -10,12 +10,6 @@
 
 namespace xtape::data {
 
-/// Calls `work` with a value of the C++ type of a floating-point dtype.
-template <class Work>
-void with_real_type(DType dtype, Work work) {
-  dtype == DType::float64 ? work(double{}) : work(float{});
-}
-
 /// Where each feature's inputs start, and at the end how many there are. Numbers and dates come first.
 std::vector<int64_t> input_offsets(const std::vector<Feature>& features);
 
