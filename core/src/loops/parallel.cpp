@@ -5,11 +5,11 @@
 
 #include <atomic>
 #include <chrono>
-#include <memory>
 #include <mutex>
 #include <span>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include <xtape/check.hpp>
 #include <xtape/runtime.hpp>
@@ -26,11 +26,12 @@ constinit std::atomic<int> chosen_threads = 0;
 /// Longer than the serial stretches within a training step, and too short to cost an idle program anything.
 constexpr std::chrono::microseconds linger(200);
 
-/// Spins briefly, then lets any other thread have the core. Returns false if it gave up at the deadline.
+/// Spins for longer than most gaps between operations, since a yield takes a microsecond to come back from,
+/// then lets any other thread have the core. Returns false if it gave up at the deadline.
 template <class Condition>
 bool wait_until(Condition condition, std::chrono::steady_clock::time_point deadline) {
   do {
-    for (int spin = 0; spin < 128; ++spin) {
+    for (int spin = 0; spin < 1024; ++spin) {
       if (condition()) return true;
 #ifdef __x86_64__
       __builtin_ia32_pause();
@@ -43,12 +44,12 @@ bool wait_until(Condition condition, std::chrono::steady_clock::time_point deadl
 
 class Seat;
 /// Within a share, the seats that it may divide its own work among, its own first. Outside any, none.
-constinit thread_local std::span<const std::shared_ptr<Seat>> own_seats;
+constinit thread_local std::span<Seat* const> own_seats;
 
 struct Share {
   const std::function<void(int64_t, int64_t)>* body;
   int64_t begin, end;
-  std::span<const std::shared_ptr<Seat>> seats;
+  std::span<Seat* const> seats;
 
   std::exception_ptr run() const noexcept {
     const auto outer = std::exchange(own_seats, seats);
@@ -66,18 +67,17 @@ struct Share {
 /// Where one worker waits. A seat gets the same share each time, so the rows that it made are in its cache.
 class alignas(64) Seat {
  public:
-  static void offer(const std::shared_ptr<Seat>& seat, const Share& share) {
-    seat->share_ = share;
-    seat->state_ = State::offered;
-    if (seat->called_ || seat->called_.exchange(true)) return;
+  void offer(const Share& share) {
+    share_ = share;
+    state_ = State::offered;
+    if (called_ || called_.exchange(true)) return;
     static tbb::task_arena workers;
-    // ThreadSanitizer cannot see oneTBB's own hand-over, so users of it would get a false report without
-    // this.
+    // ThreadSanitizer cannot see oneTBB's own hand-over, and would report it falsely without this.
     static constinit std::mutex handover;
     const std::lock_guard lock(handover);
-    workers.enqueue([seat] {
+    workers.enqueue([this] {
       std::unique_lock{handover}.unlock();
-      seat->attend();
+      attend();
     });
   }
 
@@ -88,6 +88,8 @@ class alignas(64) Seat {
     wait_until([&] { return state_ == State::done; }, std::chrono::steady_clock::time_point::max());
     return error_ ? std::exchange(error_, nullptr) : nullptr;
   }
+
+  Seat* next_spare = nullptr;
 
  private:
   enum class State { done, offered, running };
@@ -111,13 +113,31 @@ class alignas(64) Seat {
   std::exception_ptr error_;
 };
 
-/// Each of the user's threads has its own seats, so that none waits for another's work.
-std::span<const std::shared_ptr<Seat>> available_seats() {
-  if (!own_seats.empty()) return own_seats;
-  static thread_local std::vector<std::shared_ptr<Seat>> seats;
-  const size_t count = num_threads();
-  while (seats.size() < count) seats.push_back(std::make_shared<Seat>());
-  return {seats.data(), count};
+/// Each of the user's threads has its own seats, so that none waits for another's work. A worker may still be
+/// at one when that thread ends, so seats are passed on to later threads and never freed.
+class ThreadSeats {
+ public:
+  std::span<Seat* const> first(size_t count) {
+    while (seats_.size() < count) {
+      const std::lock_guard lock(mutex_);
+      seats_.push_back(spare_ ? std::exchange(spare_, spare_->next_spare) : new Seat);
+    }
+    return {seats_.data(), count};
+  }
+  ~ThreadSeats() {
+    const std::lock_guard lock(mutex_);
+    for (Seat* seat : seats_) seat->next_spare = std::exchange(spare_, seat);
+  }
+
+ private:
+  static inline constinit std::mutex mutex_;
+  static inline constinit Seat* spare_ = nullptr;
+  std::vector<Seat*> seats_;
+};
+
+std::span<Seat* const> available_seats() {
+  static thread_local ThreadSeats seats;
+  return own_seats.empty() ? seats.first(num_threads()) : own_seats;
 }
 
 }  // namespace
@@ -143,7 +163,7 @@ void run_shares(int64_t count, double worthwhile, const std::function<void(int64
     return Share{&body, count * i / shares, count * (i + 1) / shares,
                  seats.subspan(i * seats_each, seats_each)};
   };
-  for (int64_t i = 1; i < shares; ++i) Seat::offer(seats[i * seats_each], share(i));
+  for (int64_t i = 1; i < shares; ++i) seats[i * seats_each]->offer(share(i));
   std::exception_ptr first_error = share(0).run();
   for (int64_t i = 1; i < shares; ++i) {
     const std::exception_ptr error = seats[i * seats_each]->collect();
