@@ -5,10 +5,17 @@
 #include "random.hpp"
 
 // Attention for one head, a block of queries at a time. Scores are held transposed, [key, query], so that
-// each query has a lane to itself and the softmax needs no sums across lanes. The backward pass computes
-// the weights again, which keeps memory proportional to the sequence's length.
+// each query has a lane to itself and the softmax needs no sums across lanes. Unless the weights were kept,
+// the backward pass computes them again.
 namespace xtape::kernels::XTAPE_SET {
 namespace {
+
+/// By the block of queries from `first` on.
+template <class T>
+int64_t keys_seen(const Head<T>& head, int64_t first) {
+  return head.causal ? lesser(head.visible_keys, lesser(first + query_block, head.queries))
+                     : head.visible_keys;
+}
 
 template <class T>
 class QueryBlock {
@@ -18,31 +25,29 @@ class QueryBlock {
         first_(first),
         count_(lesser(query_block, head.queries - first)),
         padded_(round_up(count_, lanes<T>)),
-        seen_(head.causal ? lesser(head.visible_keys, first + count_) : head.visible_keys),
+        seen_(keys_seen(head, first)),
         scale_(1 / __builtin_sqrt(head.width)),
-        weights_{scratch, query_block},
+        weights_{head.kept ? head.kept + first * kept_per_query(head.keys, head.dropout) : scratch,
+                 query_block},
         dropped_(head.dropout.threshold ? weights_.from(head.keys) : weights_),
-        slopes_(weights_.from(2 * head.keys)),
-        columns_(weights_.from(3 * head.keys)),
-        product_scratch_(product_scratch) {
-    dot_with_block(head.k, head.q, head.width, weights_);
-    if (head.mask.data) copy_block(head.mask, seen_, slopes_);
-    softmax_over_keys();
-  }
+        slopes_{scratch + 2 * head.keys * query_block, query_block},
+        columns_(slopes_.from(head.keys)),
+        product_scratch_(product_scratch) {}
 
   void forward(Matrix<T> out) {
-    drop(nullptr);
+    weigh();
     multiply<T>({count_, head_.value_width, seen_, dropped_.transposed(), head_.v, out.from(first_)},
                 product_scratch_);
   }
 
   void backward(Matrix<const T> g, Matrix<T> dq, Matrix<T> dk, Matrix<T> dv) {
+    const bool adds = first_ > head_.part * query_block;
+    if (!head_.kept) weigh();
     dot_with_block(head_.v, g, head_.value_width, slopes_);
-    drop(slopes_.data);
     softmax_backward_over_keys();
-    multiply<T>({seen_, head_.value_width, count_, dropped_, g.from(first_), dv, nullptr, true},
+    multiply<T>({seen_, head_.value_width, count_, dropped_, g.from(first_), dv, nullptr, adds},
                 product_scratch_);
-    multiply<T>({seen_, head_.width, count_, slopes_, head_.q.from(first_), dk, nullptr, true},
+    multiply<T>({seen_, head_.width, count_, slopes_, head_.q.from(first_), dk, nullptr, adds},
                 product_scratch_);
     multiply<T>({count_, head_.width, seen_, slopes_.transposed(), head_.k, dq.from(first_)},
                 product_scratch_);
@@ -50,6 +55,15 @@ class QueryBlock {
 
  private:
   static constexpr int registers = lesser(4, query_block / lanes<T>);
+
+  void weigh() {
+    dot_with_block(head_.k, head_.q, head_.width, weights_);
+    if (head_.mask.data) copy_block(head_.mask, seen_, slopes_);
+    softmax_over_keys();
+    if (!head_.dropout.threshold) return;
+    dropout<T>(head_.dropout, head_.first_draw + first_ * head_.keys, seen_ * query_block, weights_.data,
+               dropped_.data, nullptr);
+  }
 
   /// The block's rows of `x` as columns, padded with zeros.
   void copy_block(Matrix<const T> x, int64_t width, Matrix<T> to) {
@@ -80,7 +94,7 @@ class QueryBlock {
         top = larger(top, score);
       }
       for (int64_t key = 0; key < b.seen_; ++key) {
-        const V power = exp(io.load(b.weights_.at(key) + j) - top);
+        const V power = flushed_exp(io.load(b.weights_.at(key) + j) - top);
         io.store(b.weights_.at(key) + j, power);
         sum = sum + power;
       }
@@ -92,25 +106,20 @@ class QueryBlock {
     });
   }
 
-  /// Turns the weights' gradient, in `slopes_`, into that of the unscaled scores.
+  /// Turns the dropped weights' gradient, in `slopes_`, into that of the unscaled scores.
   [[gnu::flatten]] void softmax_backward_over_keys() {
     const QueryBlock b = *this;
     each_vector<T, registers>(padded_, [&](int64_t j, auto io) {
       typename decltype(io)::V mean = 0;
       for (int64_t key = 0; key < b.seen_; ++key) {
-        mean = mean + io.load(b.weights_.at(key) + j) * io.load(b.slopes_.at(key) + j);
+        mean = mean + io.load(b.dropped_.at(key) + j) * io.load(b.slopes_.at(key) + j);
       }
       for (int64_t key = 0; key < b.seen_; ++key) {
         T* const slope = b.slopes_.at(key) + j;
-        io.store(slope, (io.load(slope) - mean) * io.load(b.weights_.at(key) + j) * b.scale_);
+        const auto own = io.load(slope) * io.load(b.dropped_.at(key) + j);
+        io.store(slope, (own - mean * io.load(b.weights_.at(key) + j)) * b.scale_);
       }
     });
-  }
-
-  void drop(T* also) {
-    if (!head_.dropout.threshold) return;
-    dropout<T>(head_.dropout, head_.first_draw + first_ * head_.keys, seen_ * query_block, weights_.data,
-               dropped_.data, also);
   }
 
   const Head<T>& head_;
@@ -123,7 +132,7 @@ class QueryBlock {
 template <class T>
 void attention(const Head<T>& head, Matrix<T> out, T* scratch, T* product_scratch) {
   [[maybe_unused]] const FlushDenormals flush;
-  for (int64_t first = 0; first < head.queries; first += query_block) {
+  for (int64_t first = head.part * query_block; first < head.queries; first += head.parts * query_block) {
     QueryBlock<T>(head, first, scratch, product_scratch).forward(out);
   }
 }
@@ -132,10 +141,12 @@ template <class T>
 void attention_backward(const Head<T>& head, Matrix<const T> g, Matrix<T> dq, Matrix<T> dk, Matrix<T> dv,
                         T* scratch, T* product_scratch) {
   [[maybe_unused]] const FlushDenormals flush;
+  // The first block sets the gradients of the keys that it sees, and the others add to them.
+  const int64_t set = head.queries > 0 ? keys_seen(head, head.part * query_block) : 0;
   const T zero = 0;
-  copy<T>(head.keys, head.width, dk, {&zero, 0, 0});
-  copy<T>(head.keys, head.value_width, dv, {&zero, 0, 0});
-  for (int64_t first = 0; first < head.queries; first += query_block) {
+  copy<T>(head.keys - set, head.width, dk.from(set), {&zero, 0, 0});
+  copy<T>(head.keys - set, head.value_width, dv.from(set), {&zero, 0, 0});
+  for (int64_t first = head.part * query_block; first < head.queries; first += head.parts * query_block) {
     QueryBlock<T>(head, first, scratch, product_scratch).backward(g, dq, dk, dv);
   }
 }

@@ -40,17 +40,22 @@ template <class T, int N>
 struct Exponential {
   using V = Vec<T, N>;
   using B = Bits<T>;
-  V rounded, r, slope;  // n in the low bits; r; (exp(r) - 1) / r
+  static constexpr T offset = B::rounder + B::bias;
+  V rounded, r, slope;  // n, biased, in the low bits; r; (exp(r) - 1) / r
 
-  explicit Exponential(V x) : rounded(x * 1.4426950408889634 + B::rounder) {
-    const V n = rounded - B::rounder;
+  explicit Exponential(V x) : rounded(x * 1.4426950408889634 + offset) {
+    const V n = rounded - offset;
     r = x - n * ln2_high - n * ln2_low;
     slope = series < 1, sizeof(T) == 4 ? 7 : 13 > (r, [](int k) { return 1 / factorial(k); });
+  }
+  /// 2ⁿ where that is normal, with 0 one step below and infinity one step above.
+  V power() const {
+    return V::apply([](Register<T> v) { return Register<T>(typename B::Words(v) << B::mantissa); }, rounded);
   }
   /// value · 2ⁿ, as two factors, so that results near overflow and underflow come out right.
   V scaled(V value) const {
     const auto scale = [](Register<T> part, Register<T> whole) {
-      const auto both = typename B::Words(whole) - (B::of(B::rounder) - 2 * B::bias), half = both >> 1;
+      const auto both = typename B::Words(whole) - (B::of(B::rounder) - B::bias), half = both >> 1;
       return part * Register<T>(half << B::mantissa) * Register<T>((both - half) << B::mantissa);
     };
     return V::apply(scale, value, rounded);
@@ -59,18 +64,22 @@ struct Exponential {
 
 template <class T, int N>
 Vec<T, N> exp(Vec<T, N> x) {
-  const Exponential<T, N> e(sizeof(T) == 4 ? formulas::bounded(x, -104, 89)
-                                           : formulas::bounded(x, -746, 710));
+  const Exponential<T, N> e(sizeof(T) == 4 ? bounded(x, -104, 89) : bounded(x, -746, 710));
   return e.scaled(e.slope * e.r + 1.0);
+}
+
+template <class T, int N>
+Vec<T, N> flushed_exp(Vec<T, N> x) {
+  const Exponential<T, N> e(sizeof(T) == 4 ? bounded(x, -88, 89) : bounded(x, -709, 710));
+  return (e.slope * e.r + 1.0) * e.power();
 }
 
 /// From exp(2|x|) - 1, which is computed without cancelling near 0.
 template <class T, int N>
 Vec<T, N> tanh(Vec<T, N> x) {
   using V = Vec<T, N>;
-  const V size = larger(x, -x);
-  const Exponential<T, N> e(2.0 * where(less(20.0, size), 20.0, size));
-  const V power = e.scaled(1.0), less_one = power * (e.slope * e.r) + (power - 1.0),
+  const Exponential<T, N> e(2.0 * bounded(larger(x, -x), 0, 20));
+  const V power = e.power(), less_one = power * (e.slope * e.r) + (power - 1.0),
           y = less_one / (less_one + 2.0);
   return where(less(x, 0.0), -y, y);
 }

@@ -61,7 +61,7 @@ template <class T>
 
 template <class T>
 [[gnu::flatten]] void fold_columns(Fold fold, int64_t rows, int64_t columns, Matrix<const T> x, T* out) {
-  constexpr int64_t band = 8;  // rows that are read side by side
+  const int64_t band = columns * sizeof(T) <= 512 ? 32 : 8;  // rows that are read side by side
   with_fold(fold, [&](auto term, auto combine) {
     for (int64_t j = 0; j < columns; ++j) out[j] = term(x.data[j]);
     for (int64_t first = 1; first < rows; first += band) {

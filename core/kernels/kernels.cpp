@@ -2,6 +2,7 @@
 #include "attention.hpp"
 #include "columns.hpp"
 #include "fold.hpp"
+#include "pick.hpp"
 #include "rows.hpp"
 #include "update.hpp"
 
@@ -9,7 +10,7 @@ namespace xtape::kernels::XTAPE_SET {
 namespace {
 
 template <class T>
-constexpr Loops<T> loops = {zip<T>, fold_rows<T>, fold_columns<T>};
+constexpr Loops<T> loops = {zip<T>, fold_rows<T>, fold_columns<T>, take_rows<T>, add_rows<T>};
 
 template <class T, class... Formulas>
 constexpr FloatLoops<T> float_loops(formulas::List<Formulas...>) {

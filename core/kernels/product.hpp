@@ -21,7 +21,7 @@ template <class T>
 constexpr int64_t block_depth = 1024 / sizeof(T);
 constexpr int64_t block_width = 256;
 /// Rows of a that are taken at once: a whole number of tiles and of cache lines.
-constexpr int64_t strip_rows = 48;
+constexpr int64_t strip_rows = 96;
 static_assert(block_width * 1024 + strip_rows * (1024 + 64) <= product_scratch_bytes);
 
 /// Part of a product, c = a · b + addend, that tiles of one size cover. b is padded to whole vectors.
@@ -40,13 +40,15 @@ void tile(int64_t depth, Matrix<const T> a, Matrix<const T> b, Matrix<const T> a
   Vec<T> sums[rows][vectors];
 #pragma GCC unroll 8
   for (int i = 0; i < rows; ++i) {
-    if (depth >= 64) __builtin_prefetch(c.at(i), 1);
 #pragma GCC unroll 8
-    for (int j = 0; j < vectors; ++j) sums[i][j] = 0;
+    for (int j = 0; j < vectors; ++j) {
+      sums[i][j] = 0;
+      if (depth >= 64 && j * sizeof(Batch<T>) % 64 == 0) __builtin_prefetch(c.at(i) + j * lanes<T>, 1);
+    }
   }
-  const T *column = a.data, *row = b.data;
+  const T *column = a.data, *const end = b.at(depth);
 #pragma GCC unroll 1
-  for (int64_t k = 0; k < depth; ++k, column += a.column_stride, row += b.row_stride) {
+  for (const T* row = b.data; row != end; column += a.column_stride, row += b.row_stride) {
 #pragma GCC unroll 8
     for (int i = 0; i < rows; ++i) {
       const Vec<T> factor = column[i * a.row_stride];
@@ -55,15 +57,19 @@ void tile(int64_t depth, Matrix<const T> a, Matrix<const T> b, Matrix<const T> a
         sums[i][j] = sums[i][j] + factor * Whole<T, 1>().load(row + j * lanes<T>);
     }
   }
+  const auto finish = [&](int last_lanes) {
 #pragma GCC unroll 8
-  for (int i = 0; i < rows; ++i) {
+    for (int i = 0; i < rows; ++i) {
 #pragma GCC unroll 8
-    for (int j = 0; j < vectors; ++j) {
-      const Partial<T> io{j + 1 < vectors ? lanes<T> : last};
-      if (addend.data) sums[i][j] = sums[i][j] + io.load(addend.at(i) + j * lanes<T>);
-      io.store(c.at(i) + j * lanes<T>, sums[i][j]);
+      for (int j = 0; j < vectors; ++j) {
+        const Partial<T> io{j + 1 < vectors ? lanes<T> : last_lanes};
+        if (addend.data) sums[i][j] = sums[i][j] + io.load(addend.at(i) + j * lanes<T>);
+        io.store(c.at(i) + j * lanes<T>, sums[i][j]);
+      }
     }
-  }
+  };
+  // Whole tiles get a copy with no tests in it.
+  last == lanes<T> ? finish(lanes<T>) : finish(last);
 }
 
 template <class T, int rows, int vectors>
@@ -96,22 +102,25 @@ void cover(Tiling<T> t, int64_t height, std::integer_sequence<int, i...>) {
   by_size[(height - 1) * tile_vectors + (rest - 1) / lanes<T>](t);
 }
 
-/// Lays a block of b out as panels [depth, panel_width], padded with zeros.
+/// Lays a block of b out as panels [depth, panel_width], padded with zeros to whole vectors.
 template <class T>
 void pack_panels(int64_t depth, int64_t width, Matrix<const T> b, T* packed) {
   constexpr int64_t panel = panel_width<T>;
-  const int64_t whole = b.column_stride == 1 ? width / panel * panel : 0;
-  // Eight rows at a time, so that reads run along rows and writes fill whole lines.
-  for (int64_t first = 0; first < depth; first += 8) {
-    for (int64_t j = 0; j < whole; j += panel) {
-      for (int64_t k = first; k < lesser(first + 8, depth); ++k) {
-        __builtin_memcpy(packed + j * depth + k * panel, b.at(k) + j, panel * sizeof(T));
-      }
+  if (b.column_stride != 1) {
+    for (int64_t j = 0; j < width; j += panel) {
+      if (width - j < panel) __builtin_memset(packed + j * depth, 0, depth * panel * sizeof(T));
+      copy<T>(depth, lesser(panel, width - j), {packed + j * depth, panel}, b.from(0, j));
     }
+    return;
   }
-  for (int64_t j = whole; j < width; j += panel) {
-    if (width - j < panel) __builtin_memset(packed + j * depth, 0, depth * panel * sizeof(T));
-    copy<T>(depth, lesser(panel, width - j), {packed + j * depth, panel}, b.from(0, j));
+  // Four rows at a time, so that reads run along rows and writes fill whole lines.
+  for (int64_t first = 0; first < depth; first += 4) {
+    each_vector<T, tile_vectors>(width, [&](int64_t j, auto io) {
+      const Whole<T, sizeof(typename decltype(io)::V) / sizeof(Batch<T>)> padded;
+      T* const to = packed + (j - j % panel) * depth + j % panel;
+      for (int64_t k = first; k < lesser(first + 4, depth); ++k)
+        padded.store(to + k * panel, io.load(b.at(k) + j));
+    });
   }
 }
 

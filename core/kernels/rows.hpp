@@ -16,20 +16,38 @@ T row_maximum(int64_t width, const T* x) {
   return across_lanes(Register<T>(top.part[0]), [](auto a, auto b) { return a < b ? b : a; });
 }
 
+/// A row's passes each wait for the one before, so each pass is run over several short rows before the next.
+constexpr int64_t rows_together = 8;
+
 template <class T>
-[[gnu::flatten]] void softmax(bool logarithm, int64_t rows, int64_t width, const T* x, T* out, T* log_sums) {
-  for (int64_t i = 0; i < rows; ++i, x += width, out += width) {
-    const T top = row_maximum(width, x);
-    const T sum = row_sum<T, 4>(width, [&](int64_t j, auto io) {
-      const auto power = exp(io.pad(io.load(x + j) - top, 0));
-      if (!logarithm) io.store(out + j, power);
-      return power;
-    });
-    const T inverse = 1 / sum, log_sum = logarithm || log_sums ? __builtin_log(sum) : 0;
-    each_vector<T>(width, [&](int64_t j, auto io) {
-      io.store(out + j, logarithm ? io.load(x + j) - top - log_sum : io.load(out + j) * inverse);
-    });
-    if (log_sums) log_sums[2 * i] = top, log_sums[2 * i + 1] = log_sum;
+[[gnu::flatten]] void softmax(bool logarithm, int64_t rows, int64_t width, const T* x, T scale, T* out,
+                              T* log_sums) {
+  const int64_t together = width <= 512 ? rows_together : 1;
+  for (int64_t first = 0; first < rows; first += together, x += together * width, out += together * width) {
+    const int64_t count = lesser(together, rows - first);
+    T top[rows_together], sum[rows_together], log_sum[rows_together];
+    for (int64_t i = 0; i < count; ++i) top[i] = row_maximum(width, x + i * width);
+    for (int64_t i = 0; i < count; ++i) {
+      sum[i] = row_sum<T, 4>(width, [&, shift = top[i]](int64_t j, auto io) {
+        const auto power = flushed_exp(io.load(x + i * width + j) - shift);
+        if (!logarithm) io.store(out + i * width + j, power);
+        return power;
+      });
+    }
+    if (logarithm || log_sums)
+      each_vector<T>(count, [&](int64_t i, auto io) { io.store(log_sum + i, log(io.load(sum + i))); });
+    for (int64_t i = 0; i < count; ++i) {
+      const T *const from = x + i * width, shift = top[i], factor = scale / sum[i];
+      T* const to = out + i * width;
+      if (logarithm) {
+        each_vector<T, 4>(width, [&, rest = log_sum[i]](int64_t j, auto io) {
+          io.store(to + j, io.load(from + j) - shift - rest);
+        });
+      } else {
+        each_vector<T, 4>(width, [&](int64_t j, auto io) { io.store(to + j, io.load(to + j) * factor); });
+      }
+      if (log_sums) *log_sums++ = shift, *log_sums++ = log_sum[i];
+    }
   }
 }
 
@@ -42,20 +60,17 @@ template <class T>
     });
     each_vector<T, 4>(width, [&](int64_t j, auto io) {
       const auto out = io.load(y + j), incoming = io.load(g + j);
-      io.store(dx + j, logarithm ? incoming - exp(out) * sum : out * (incoming - sum));
+      io.store(dx + j, logarithm ? incoming - flushed_exp(out) * sum : out * (incoming - sum));
     });
   }
 }
-
-/// A row's passes each wait for the one before, so each pass is run over this many rows before the next.
-constexpr int64_t norm_rows = 8;
 
 template <class T>
 [[gnu::flatten]] void norm(const Norm<T>& n, const T* bias, T* out, T* moments) {
   const int64_t width = n.width;
   const T *const x = n.x, *const weight = n.weight;
-  for (int64_t first = 0; first < n.rows; first += norm_rows) {
-    const int64_t last = lesser(first + norm_rows, n.rows);
+  for (int64_t first = 0; first < n.rows; first += rows_together) {
+    const int64_t last = lesser(first + rows_together, n.rows);
     for (int64_t i = first; i < last; ++i) {
       const auto element = [&](int64_t j, auto io) { return io.load(x + i * width + j); };
       moments[2 * i] = n.centered ? row_sum<T, 4>(width, element) / width : 0;

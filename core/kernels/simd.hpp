@@ -66,6 +66,18 @@ struct Vec {
   }
   /// Keeps a NaN in `a`.
   friend Vec larger(Vec a, Vec b) { return where(less(a, b), b, a); }
+  /// Keeps a NaN.
+  friend Vec bounded(Vec x, double low, double high) {
+    const Vec top = unknown(high);
+    return larger(where(less(top, x), top, x), unknown(low));
+  }
+
+ private:
+  /// With a constant that it can see, g++ compares and blends where one maximum would do.
+  static Vec unknown(T x) {
+    __asm__("" : "+r"(x));
+    return x;
+  }
 };
 
 /// Loads and stores N whole registers.
@@ -119,7 +131,12 @@ struct Partial {
 #if defined(__AVX512F__)
     _mm512_mask_storeu_ps(to, mask(), __m512(all));
 #elif defined(__AVX2__)
-    _mm256_maskstore_ps(reinterpret_cast<float*>(to), mask(), __m256(all));
+    // Four words, two and one: a masked store takes AMD's processors a dozen cycles.
+    float* word = reinterpret_cast<float*>(to);
+    __m128 rest = _mm256_castps256_ps128(__m256(all));
+    if (words() & 4) _mm_storeu_ps(word, rest), word += 4, rest = _mm256_extractf128_ps(__m256(all), 1);
+    if (words() & 2) _mm_storeu_si64(word, __m128i(rest)), word += 2, rest = _mm_movehl_ps(rest, rest);
+    if (words() & 1) _mm_store_ss(word, rest);
 #else
     for (int i = 0; i < count; ++i) to[i] = all[i];
 #endif
@@ -147,15 +164,17 @@ void each_vector(int64_t count, Body body) {
   for (; i < count; i += lanes<T>) body(i, Partial<T>{static_cast<int>(lesser(lanes<T>, count - i))});
 }
 
-/// Folds N registers into one.
-template <class T, int N, class Combine>
+/// Folds N registers into one, in pairs.
+template <int first = 0, int count = 0, class T, int N, class Combine>
 Vec<T> narrow(const Vec<T, N>& v, Combine combine) {
-  Vec<T> parts[N];
-  for (int i = 0; i < N; ++i) parts[i].part[0] = v.part[i];
-  for (int step = 1; step < N; step *= 2) {
-    for (int i = 0; i + step < N; i += 2 * step) parts[i] = combine(parts[i], parts[i + step]);
+  constexpr int half = (count ? count : N) / 2;
+  if constexpr (half == 0) {
+    Vec<T> one;
+    one.part[0] = v.part[first];
+    return one;
+  } else {
+    return combine(narrow<first, half>(v, combine), narrow<first + half, half>(v, combine));
   }
-  return parts[0];
 }
 
 /// Folds the lanes of a register.

@@ -57,7 +57,13 @@ struct Product {
 };
 /// Up to this many rows or columns, a product may take another route and so round differently.
 constexpr int64_t thin_product = 3;
-constexpr int64_t product_scratch_bytes = 320 * 1024;
+constexpr int64_t product_scratch_bytes = 360 * 1024;
+
+/// Row i of a part is row `positions[i]` of a whole.
+struct Picks {
+  int64_t count, width;
+  const int64_t* positions;
+};
 
 struct RandomKey {
   uint32_t words[4];
@@ -99,7 +105,12 @@ struct Head {
   bool causal;
   DropoutMask dropout;
   int64_t first_draw;
+  int64_t part, parts;  // a call takes every `parts`-th block of queries, from number `part` on
+  T* kept;              // null, or where the weights stay for the backward pass, before dropout and after it
 };
+[[gnu::always_inline]] inline int64_t kept_per_query(int64_t keys, const DropoutMask& dropout) {
+  return dropout.threshold ? 2 * keys : keys;
+}
 /// `query_block` times this many elements.
 [[gnu::always_inline]] inline int64_t attention_scratch_rows(int64_t keys, int64_t width) {
   return 3 * keys + width;
@@ -124,6 +135,9 @@ struct Loops {
   /// One result for each row, or for each column.
   void (*fold_rows)(Fold, int64_t rows, int64_t columns, Matrix<const T> x, T* out);
   void (*fold_columns)(Fold, int64_t rows, int64_t columns, Matrix<const T> x, T* out);
+  void (*take_rows)(const Picks&, const T* whole, T* part);
+  /// Adds the part's rows to those that they were picked from, within `first` to `last`.
+  void (*add_rows)(const Picks&, const T* part, int64_t first, int64_t last, T* whole);
 };
 
 /// For float and double.
@@ -135,8 +149,9 @@ struct FloatLoops {
   void (*product)(const Product<T>&, T* scratch);
   /// out = x · mask from draw `first` on; `also`, if any, is multiplied in place.
   void (*dropout)(const DropoutMask&, int64_t first, int64_t count, const T* x, T* out, T* also);
-  /// `log_sums`, if any, gets each row's maximum and the log of its sum of exp(x - maximum).
-  void (*softmax)(bool logarithm, int64_t rows, int64_t width, const T* x, T* out, T* log_sums);
+  /// The logarithm, or else `scale` times the softmax. `log_sums`, if any, gets each row's maximum and the
+  /// log of its sum of exp(x - maximum).
+  void (*softmax)(bool logarithm, int64_t rows, int64_t width, const T* x, T scale, T* out, T* log_sums);
   void (*softmax_backward)(bool logarithm, int64_t rows, int64_t width, const T* y, const T* g, T* dx);
   /// `moments` holds each row's mean and inverse deviation. The bias may be null.
   void (*norm)(const Norm<T>&, const T* bias, T* out, T* moments);

@@ -32,7 +32,7 @@ template <class T>
     const auto weight = io.load(parameter + i), raw = io.load(g + i) + weight * c.weight_decay;
     // An overflowing square would freeze the weight for good. The last term keeps an infinity visible.
     constexpr double most = sizeof(T) == 4 ? 0x1p63 : 0x1p511;
-    const auto gradient = formulas::bounded(raw, -most, most) + raw * 0.0;
+    const auto gradient = bounded(raw, -most, most) + raw * 0.0;
     const auto earlier = io.load(first + i), mean = earlier + (gradient - earlier) * c.new_share1;
     const auto square = io.load(second + i) * c.beta2 + gradient * c.new_share2 * gradient;
     io.store(first + i, mean);

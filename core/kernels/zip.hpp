@@ -1,6 +1,7 @@
 #pragma once
 
 #include "functions.hpp"
+#include "transpose.hpp"
 
 // Arithmetic and copies over blocks. The loops are plain enough for the compiler to vectorise.
 namespace xtape::kernels::XTAPE_SET {
@@ -32,46 +33,11 @@ template <int arity, int... steps, class T, class Function>
         const T* const from[] = {in[input].at(i)...};
         const T first[] = {*from[input]...};
         T* const to = out.at(i);
+#pragma GCC unroll 2
         for (int64_t j = 0; j < columns; ++j) to[j] = function((steps ? from[input][j] : first[input])...);
       }
     }
     (std::make_integer_sequence<int, arity>());
-  }
-}
-
-/// Copies into rows from a source whose columns are contiguous, four by four.
-template <class T>
-void copy_transposed(int64_t rows, int64_t columns, Matrix<T> out, Matrix<const T> x) {
-  // NOLINTNEXTLINE(modernize-use-using)
-  typedef T Four __attribute__((vector_size(4 * sizeof(T)), aligned(alignof(T)), may_alias));
-  const int64_t whole_rows = rows / 4 * 4, whole_columns = columns / 4 * 4;
-  // A strip of 16 columns reads 16 streams and writes whole cache lines.
-  for (int64_t strip = 0; strip < whole_columns; strip += 16) {
-    for (int64_t i = 0; i < whole_rows; i += 4) {
-      for (int64_t j = strip; j < lesser(strip + 16, whole_columns); j += 4) {
-        const auto from = [&](int c) {
-          return reinterpret_cast<const Four*>(x.data + i + (j + c) * x.column_stride);
-        };
-        const auto to = [&](int r) {
-          return reinterpret_cast<Four*>(out.data + (i + r) * out.row_stride + j);
-        };
-        const Four a = *from(0), b = *from(1), c = *from(2), d = *from(3);
-        const Four ab01 = __builtin_shufflevector(a, b, 0, 4, 1, 5),
-                   ab23 = __builtin_shufflevector(a, b, 2, 6, 3, 7);
-        const Four cd01 = __builtin_shufflevector(c, d, 0, 4, 1, 5),
-                   cd23 = __builtin_shufflevector(c, d, 2, 6, 3, 7);
-        *to(0) = __builtin_shufflevector(ab01, cd01, 0, 1, 4, 5);
-        *to(1) = __builtin_shufflevector(ab01, cd01, 2, 3, 6, 7);
-        *to(2) = __builtin_shufflevector(ab23, cd23, 0, 1, 4, 5);
-        *to(3) = __builtin_shufflevector(ab23, cd23, 2, 3, 6, 7);
-      }
-    }
-  }
-  for (int64_t j = whole_columns; j < columns; ++j) {
-    for (int64_t i = 0; i < whole_rows; ++i) out.at(i)[j] = *x.at(i, j);
-  }
-  for (int64_t i = whole_rows; i < rows; ++i) {
-    for (int64_t j = 0; j < columns; ++j) out.at(i)[j] = *x.at(i, j);
   }
 }
 
@@ -84,32 +50,33 @@ template <class T>
   }
 }
 
-/// Double has the digits to spare for float's exp(y log x). The C library takes double, and the special
-/// cases.
-template <class T>
-[[gnu::noinline, gnu::flatten]] void power(int64_t rows, int64_t columns, Matrix<T> out, Matrix<const T> x,
-                                           Matrix<const T> y) {
+/// Double has the digits to spare for float's exp(y log x). The C library takes the special cases.
+[[gnu::noinline, gnu::flatten]] void power(int64_t rows, int64_t columns, Matrix<float> out,
+                                           Matrix<const float> x, Matrix<const float> y) {
   constexpr int64_t run = 64;
   for (int64_t i = 0; i < rows; ++i) {
     for (int64_t first = 0; first < columns; first += run) {
       const int64_t count = lesser(run, columns - first);
       double bases[run], exponents[run], powers[run];
       for (int64_t j = 0; j < count; ++j) bases[j] = *x.at(i, first + j), exponents[j] = *y.at(i, first + j);
-      if constexpr (sizeof(T) == 4) {
-        each_vector<double, 4>(count, [&](int64_t j, auto io) {
-          io.store(powers + j, exp(io.load(exponents + j) * log(io.load(bases + j))));
-        });
-      }
-      const auto is_special = [&](int64_t j) {
-        return sizeof(T) == 8 || !(powers[j] > 0 && powers[j] < __builtin_inf());
-      };
+      each_vector<double, 4>(count, [&](int64_t j, auto io) {
+        io.store(powers + j, exp(io.load(exponents + j) * log(io.load(bases + j))));
+      });
+      const auto is_special = [&](int64_t j) { return !(powers[j] > 0 && powers[j] < __builtin_inf()); };
       int64_t specials = 0;
       for (int64_t j = 0; j < count; ++j) specials += is_special(j);
       for (int64_t j = 0; specials > 0 && j < count; ++j) {
         if (is_special(j)) powers[j] = __builtin_pow(bases[j], exponents[j]);
       }
-      for (int64_t j = 0; j < count; ++j) out.at(i)[first + j] = powers[j];
+      for (int64_t j = 0; j < count; ++j) out.at(i)[first + j] = static_cast<float>(powers[j]);
     }
+  }
+}
+
+[[gnu::noinline]] void power(int64_t rows, int64_t columns, Matrix<double> out, Matrix<const double> x,
+                             Matrix<const double> y) {
+  for (int64_t i = 0; i < rows; ++i) {
+    for (int64_t j = 0; j < columns; ++j) out.at(i)[j] = __builtin_pow(*x.at(i, j), *y.at(i, j));
   }
 }
 

@@ -64,7 +64,7 @@ MultiheadAttention make_attention(LayerCall& call) {
   MultiheadAttention layer(call.width(), call.integer("heads"),
                            {.dropout = call.number("dropout"), .causal = call.flag("causal")});
   call.streams = call.flag("causal");
-  call.scratch = 4 * call.width();
+  call.scratch = 8 * call.width();
   return layer;
 }
 
@@ -76,7 +76,7 @@ EncoderLayer make_encoder_layer(LayerCall& call) {
                       .norm_first = call.flag("norm_first"),
                       .causal = call.flag("causal")});
   call.streams = call.flag("causal");
-  call.scratch = 8 * call.width() + 2 * call.integer("hidden");
+  call.scratch = 12 * call.width() + 2 * call.integer("hidden");
   return layer;
 }
 

@@ -69,8 +69,9 @@ Tensor plain_product(const Tensor& a, const Tensor& b) {
 }
 
 TEST_CASE("products in every layout agree with three plain loops") {
-  for (const Shape& size : {Shape{1, 70, 33}, Shape{2, 5, 1}, Shape{7, 1, 65}, Shape{13, 300, 17},
-                            Shape{53, 64, 270}, Shape{300, 20, 24}, Shape{101, 530, 80}, Shape{600, 33, 9}}) {
+  for (const Shape& size :
+       {Shape{1, 70, 33}, Shape{2, 5, 1}, Shape{7, 1, 65}, Shape{13, 300, 17}, Shape{53, 64, 270},
+        Shape{300, 20, 24}, Shape{101, 530, 80}, Shape{600, 33, 9}, Shape{5, 410, 333}}) {
     INFO("rows, inputs, outputs: " << size);
     manual_seed(1);
     const Tensor x = randn({size[0], size[1]}, f64) / 4, w = randn({size[2], size[1]}, f64) / 4,
@@ -119,12 +120,28 @@ std::vector<std::pair<Function, std::vector<Tensor>>> large_cases() {
       {[](auto& v) { return rms_norm(v[0], v[1], 1e-6); }, {randn({9, 5000}), randn({5000})}},
       {[](auto& v) { return softmax(v[0]) + log_softmax(v[0]); }, {x}},
       {[=](auto& v) { return cross_entropy(v[0], classes); }, {x}},
+      {[](auto& v) { return 1e4 * (mse_loss(v[0], v[1]) + l1_loss(v[0], v[1]) + huber_loss(v[0], v[1])); },
+       {x, randn(x.shape())}},
+      {[](auto& v) { return batch_norm(v[0], v[1], v[2]).y; }, {flatten(x, 0, 1), randn({37}), randn({37})}},
+      {[=](auto& v) { return index_select(v[0], 1, ids); }, {randn({3, 50, 11})}},
+      {[=](auto& v) { return gather(v[0], 0, classes); }, {randn({37, 171})}},
       {[=](auto& v) { return embedding(ids, v[0]); }, {randn({50, 200})}},
       {[](auto& v) { return sum(sin(v[0]), 0) / 100 + mean(v[0]); }, {randn({700, 300})}},
       {[=](auto& v) {
          return self_attention(v[0], 2, {mask.to(v[0].dtype()), lengths, 0.1, true});
        },
        {randn({3, 70, 96})}},
+      {[](auto& v) { return self_attention(v[0], 1, {.dropout = 0.1, .causal = true}); },
+       {randn({1, 530, 15})}},
+      {[](auto& v) { return attention(v[0], v[1], v[2]); },
+       {randn({1, 2, 260, 4}), randn({1, 2, 9, 4}), randn({1, 2, 9, 3})}},
+      // Heads wide enough that their weights are kept.
+      {[=](auto& v) {
+         return self_attention(v[0], 1, {mask.to(v[0].dtype()), lengths, 0.1, true});
+       },
+       {randn({3, 70, 150})}},
+      {[](auto& v) { return attention(v[0], v[1], v[2], {.causal = true}); },
+       {randn({1, 2, 50, 8}), randn({1, 2, 140, 8}), randn({1, 2, 140, 8})}},
       {[](auto& v) { return attention(v[0], v[1], v[2], {.dropout = 0.1}); },
        {randn({1, 3, 41, 9}), randn({1, 3, 290, 9}), randn({1, 3, 290, 20})}},
   };

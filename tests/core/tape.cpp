@@ -38,6 +38,33 @@ TEST_CASE("gradient keeps the tape and leaves grad() alone") {
   CHECK(x.grad().item() == 108);
 }
 
+TEST_CASE("a loss gives its gradient as often as it is asked, whatever it is scaled by") {
+  const Tensor x = floats({1, 4}, {2}).requires_grad(true), target = floats({0, 1}, {2});
+  Tape tape;
+  const Tensor loss = mse_loss(x, target);
+  CHECK(values(tape.gradient(loss + sum(x), {x})[0]) == std::vector<double>{2, 4});
+  CHECK(values(tape.gradient(3 * loss, {x})[0]) == std::vector<double>{3, 9});
+  tape.backward(loss);
+  CHECK(values(x.grad()) == std::vector<double>{1, 3});
+}
+
+TEST_CASE("the parts of a joined gradient are apart from each other, from the whole and from the seed") {
+  const Tensor a = ones({2}).requires_grad(true), b = ones({2}).requires_grad(true), seed = arange(6);
+  {
+    Tape tape;
+    const Tensor joined = concat({a, b, a}), y = joined * seed;
+    CHECK(values(concat(tape.gradient(y, {joined, a}))) == std::vector<double>{0, 1, 2, 3, 4, 5, 4, 6});
+    tape.backward(sum(y));
+  }
+  a.grad().assign(zeros({}));
+  CHECK(values(b.grad()) == std::vector<double>{2, 3});
+
+  Tape tape;
+  tape.backward(concat({a, b, a}), seed);
+  CHECK(values(concat({a.grad(), b.grad()})) == std::vector<double>{4, 6, 4, 6});
+  CHECK(same_bits(seed, arange(6)));
+}
+
 TEST_CASE("misuse of a tape says what to do") {
   const Tensor x = leaf(1), early = x * 2;
   Tape tape;

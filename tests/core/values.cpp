@@ -90,6 +90,23 @@ TEST_CASE("selections pick the right elements") {
   CHECK(argmax(x).item() == 11);
 }
 
+TEST_CASE("many picked rows agree with a product by one-hot rows") {
+  manual_seed(3);
+  for (int64_t width : {1, 19}) {
+    const Tensor ids = randint(0, 30, {3000}), one_hot = equal(unsqueeze(ids, 1), arange(30, i64)).to(f64);
+    const std::vector<Tensor> table = {randn({3, 30, width})};
+    check_all_near(value_and_gradients([&](auto& v) { return index_select(v[0], 1, ids); }, table, f64),
+                   value_and_gradients([&](auto& v) { return matmul(one_hot, v[0]); }, table, f64), 1e-12);
+  }
+  for (int64_t outside : {INT64_MIN, int64_t{-1}, int64_t{30}, INT64_MAX}) {
+    const Tensor ids({int64_t{29}, outside}, {2});
+    CHECK_FAILS(embedding(ids, ones({30, 2})), std::to_string(outside));
+    CHECK_FAILS(gather(ones({30}), 0, ids), "gather", std::to_string(outside));
+    CHECK_FAILS(gather(ones({30, 2}), 0, unsqueeze(ids, 0)), "gather", std::to_string(outside));
+  }
+  CHECK_FAILS(gather(ones({0}), 0, zeros({1}, i64)), "outside the range");
+}
+
 TEST_CASE("statistics, comparisons and losses follow their formulas") {
   const Tensor x = floats({1, 2, 4, 9}, {4}), y = floats({1.5, 2, 1, 10}, {4});
   CHECK(var(x).item() == Approx(38.0 / 3));
@@ -104,6 +121,10 @@ TEST_CASE("statistics, comparisons and losses follow their formulas") {
   CHECK(binary_cross_entropy_with_logits(floats({0, 100, 100}, {3}), floats({1, 1, 0}, {3})).item() ==
         Approx((std::log(2) + 100) / 3));
   CHECK(near(rms_norm(floats({3, 4}, {2})), {3 / std::sqrt(12.5), 4 / std::sqrt(12.5)}));
+
+  const Tensor two = full({4}, 2);
+  CHECK(near(batch_norm(x, two, y, two, 7 * two, 2), {1, 2, 2, 13.5}));
+  CHECK_FAILS(batch_norm(x, two, y, ones({3}), two), "batch_norm", "[3]");
 
   const Tensor logits = log(floats({0.2, 0.8, 0.6, 0.4, 0.5, 0.5}, {3, 2})), target({1, 0, -100}, {3});
   const double a = -std::log(0.8), b = -std::log(0.6),

@@ -12,13 +12,18 @@ using std::abs, std::cos, std::erf, std::exp, std::log, std::log1p, std::sin, st
 inline bool less(double a, double b) { return a < b; }
 inline double where(bool condition, double a, double b) { return condition ? a : b; }
 
+/// May give 0 for a denormal, and infinity for the reciprocal of one, which is quicker on vectors.
+template <class V>
+V flushed_exp(V x) {
+  return exp(x);
+}
 template <class V>
 V sigmoid(V x) {
-  return 1.0 / (1.0 + exp(-x));
+  return 1.0 / (1.0 + flushed_exp(-x));
 }
 template <class V>
 V normal_density(V x) {
-  return 0.3989422804014327 * exp(-0.5 * x * x);
+  return 0.3989422804014327 * flushed_exp(-0.5 * x * x);
 }
 template <class V>
 V normal_cdf(V x) {
@@ -130,6 +135,11 @@ struct Clamp {
   template <class V> V value(V x) const { return bounded(x, low, high); }
   template <class V> V slope(V x, V) const { return where(less(x, low), 0.0, where(less(high, x), 0.0, 1.0)); }
 };
+struct Square {
+  static constexpr const char* name = "square";
+  template <class V> V value(V x) const { return x * x; }
+  template <class V> V slope(V x, V) const { return 2.0 * x; }
+};
 struct Huber {
   static constexpr const char* name = "huber_loss";
   double delta;
@@ -148,6 +158,6 @@ struct List {
 /// In the order of `enum class Activation`.
 using Activations = List<Gelu, GeluTanh, Relu, Silu, QuickGelu>;
 using All = Activations::Plus<LeakyRelu, Sigmoid, Softplus, Tanh, Exp, Log, Log1p, Sqrt, Abs, Sin, Cos, Erf,
-                              Clamp, Huber>;
+                              Clamp, Square, Huber>;
 
 }  // namespace xtape::formulas

@@ -39,6 +39,9 @@ struct BatchNormalized {
 };
 /// Normalises each column of [N, D] by its own statistics.
 BatchNormalized batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, double eps = 1e-5);
+/// Normalises the last axis by the given statistics.
+Tensor batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& mean,
+                  const Tensor& variance, double eps = 1e-5);
 Tensor embedding(const Tensor& ids, const Tensor& weight);
 
 /// f(x · w_up + b_up) · w_down + b_down, for weights [in, hidden] and [hidden, out].

@@ -53,9 +53,10 @@ void gemm(const kernels::Product<T>& p) {
 
 template <class T>
 bool multiply_with_blas(const kernels::Product<T>& p) {
-  // Below this, packing for OpenBLAS costs more than its kernels gain.
-  constexpr int64_t least_side = 512;
-  if (std::min({p.m, p.n, p.k}) < least_side || std::max({p.m, p.n, p.k}) > INT_MAX || !blas_is_current())
+  // Below these, packing for OpenBLAS and its extra pass over c cost more than its kernels gain.
+  constexpr int64_t least_side = 512, least_depth = 1024;
+  if (std::min(p.m, p.n) < least_side || p.k < least_depth || std::max({p.m, p.n, p.k}) > INT_MAX ||
+      !blas_is_current())
     return false;
   const bool by_rows = p.m >= p.n;
   // The panels depend on the shape alone. Each packs the other operand again, so they are few.

@@ -23,21 +23,26 @@ struct AnyFormula {
   const void* object;
 };
 
-/// `slope` may be null.
+/// One run of arithmetic, on this thread.
 template <class T>
-void map(AnyFormula formula, int64_t count, const T* x, T* value, T* slope) {
-  parallel_runs(count, 0.125 * sizeof(T), [&](int64_t first, int64_t run) {
-    float_loops<T>().map[formula.position](formula.object, run, x + first, value + first,
-                                           slope ? slope + first : nullptr);
-  });
+void zip_run(kernels::Zip operation, int64_t count, T* out, kernels::Matrix<const T> a,
+             kernels::Matrix<const T> b) {
+  const kernels::Matrix<const T> inputs[] = {a, b};
+  loops<T>().zip(operation, 1, count, {out}, inputs);
 }
 
-/// Multiplies by the mask's draws from `first_draw` on. `also` may be null.
+/// `slope` may be null. Both results are multiplied by the mask's draws from `first_draw` on.
 template <class T>
-void drop(const kernels::DropoutMask& mask, int64_t first_draw, int64_t count, const T* x, T* out, T* also) {
-  parallel_runs(count, 0.35, [&](int64_t first, int64_t run) {
-    float_loops<T>().dropout(mask, first_draw + first, run, x + first, out + first,
-                             also ? also + first : nullptr);
+void map(AnyFormula formula, int64_t count, const T* x, T* value, T* slope,
+         const kernels::DropoutMask& mask = {}, int64_t first_draw = 0) {
+  constexpr int64_t cached = 2048;
+  parallel_runs(count, 0.125 * sizeof(T), [&](int64_t start, int64_t length) {
+    for (int64_t first = start; first < start + length; first += cached) {
+      const int64_t run = std::min(cached, start + length - first);
+      T *const values = value + first, *const slopes = slope ? slope + first : nullptr;
+      float_loops<T>().map[formula.position](formula.object, run, x + first, values, slopes);
+      if (mask.threshold > 0) float_loops<T>().dropout(mask, first_draw + first, run, values, values, slopes);
+    }
   });
 }
 

@@ -5,8 +5,12 @@
 
 namespace xtape {
 
-/// Handing work to another thread is quick, but its data starts in the wrong cache.
-constexpr double least_share_nanoseconds = 2500;
+/// About what it costs to hand work to another thread and to wait for it.
+constexpr double least_share_nanoseconds = 1000;
+
+/// Rows tend to stay with one thread from one operation to the next, but weights cross between caches
+/// whenever they are shared out, so work on them counts for less.
+constexpr double discounted_for_weights(double nanoseconds) { return 0.2 * nanoseconds; }
 
 /// Splits 0 to `count` into at most `worthwhile` ranges, one to a thread.
 void run_shares(int64_t count, double worthwhile, const std::function<void(int64_t, int64_t)>& body);

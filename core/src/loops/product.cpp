@@ -1,5 +1,7 @@
 #include "product.hpp"
 
+#include <cmath>
+
 #include "dispatch.hpp"
 #include "internals.hpp"
 #include "parallel.hpp"
@@ -15,6 +17,41 @@ void* product_scratch() {
   return scratch.get();
 }
 
+namespace {
+
+template <class T>
+void multiply_in_strips(const kernels::Product<T>& p) {
+  // Each element's sum runs in the same order wherever c is cut, as long as no part is thin. Cutting the
+  // longer side repeats the least packing, but a weight's gradient is cut as its update will be, by rows.
+  const bool weight_gradient = p.a.row_stride == 1 && p.m >= 96;
+  const bool by_rows = p.m >= p.n || weight_gradient;
+  const int64_t length = by_rows ? p.m : p.n, unit = by_rows ? 4 : 16;
+  static_assert(kernels::thin_product < 4);
+  const int64_t units = std::max<int64_t>((length + (by_rows ? 0 : unit / 2)) / unit, 1);
+  // However thin a product is, its operands have to be read and its result written.
+  const double nanoseconds = product_nanoseconds<T>(1.0 * p.m * p.n * (p.k + 6) + 4.0 * p.k * (p.m + p.n));
+  parallel_for(units, discounted_for_weights(nanoseconds), [&](int64_t begin, int64_t end) {
+    const int64_t first = begin * unit, last = end == units ? length : end * unit;
+    float_loops<T>().product(part_of(p, by_rows, first, last - first), static_cast<T*>(product_scratch()));
+  });
+}
+
+/// Two halves of the sum, so that each thread reads only those rows of b that it updates.
+template <class T>
+void multiply_in_halves(const kernels::Product<T>& p) {
+  const int64_t half = p.k / 2;
+  const Tensor room = empty({p.m, p.n}, dtype_of<T>);
+  const kernels::Matrix<T> second{raw<T>(room), p.n};
+  parallel_each(2, HUGE_VAL, [&](int64_t part) {
+    if (part == 0) return multiply_in_strips<T>({p.m, p.n, half, p.a, p.b, p.c, p.bias, p.accumulate});
+    multiply_in_strips<T>({p.m, p.n, p.k - half, p.a.from(0, half), p.b.from(half), second});
+  });
+  const kernels::Matrix<const T> halves[] = {p.c, second};
+  loops<T>().zip(kernels::Zip::add, p.m, p.n, p.c, halves);
+}
+
+}  // namespace
+
 template <class T>
 void multiply(const kernels::Product<T>& p) {
   if (p.m == 0 || p.n == 0 || multiply_with_blas(p)) return;
@@ -23,19 +60,9 @@ void multiply(const kernels::Product<T>& p) {
     return multiply<T>(
         {1, p.m, p.k, p.b.transposed(), p.a.transposed(), {p.c.data, p.m}, nullptr, p.accumulate});
   }
-  // Each element's sum runs in the same order wherever c is cut, as long as no part is thin. Cutting the
-  // longer side repeats the least packing, but a weight's gradient is cut as its update will be, by rows.
-  const bool weight_gradient = p.a.row_stride == 1 && p.m >= 96;
-  const bool by_rows = p.m >= p.n || weight_gradient;
-  const int64_t length = by_rows ? p.m : p.n, unit = by_rows ? 6 : 16;
-  static_assert(kernels::thin_product < 6);
-  const int64_t units = std::max<int64_t>(length / unit, 1);
-  // However thin a product is, its operands have to be read and its result written.
-  const double nanoseconds = product_nanoseconds<T>(1.0 * p.m * p.n * (p.k + 6) + 4.0 * p.k * (p.m + p.n));
-  parallel_for(units, nanoseconds, [&](int64_t begin, int64_t end) {
-    const int64_t first = begin * unit, last = end == units ? length : end * unit;
-    float_loops<T>().product(part_of(p, by_rows, first, last - first), static_cast<T*>(product_scratch()));
-  });
+  const bool few_rows_large_weight = p.a.column_stride == 1 && p.b.column_stride == 1 && p.k >= 8 * p.m &&
+                                     p.k >= 128 && p.k * p.n >= 128 * 1024;
+  few_rows_large_weight ? multiply_in_halves(p) : multiply_in_strips(p);
 }
 
 template void multiply(const kernels::Product<float>&);

@@ -1,5 +1,5 @@
+#include "apply.hpp"
 #include "loops/strided.hpp"
-#include "primitives.hpp"
 
 // Functions of two or three broadcast elements.
 namespace xtape {
@@ -26,7 +26,7 @@ class Pair {
   }
 
   Tensor zipped(Zip operation) const {
-    if (b.rank() == 0) return zip(operation, a.shape(), {&a, &b});
+    if (b.rank() == 0 || a.shape() == b.shape()) return zip(operation, a.shape(), {&a, &b});
     return zip(operation, broadcast_shape(name, a.shape(), b.shape()), {&a, &b});
   }
 
@@ -38,6 +38,7 @@ const auto unchanged = [](const Tensor& g) { return g; };
 
 Tensor times(const Pair& p, Zip operation) {
   Tensor out = p.zipped(operation);
+  if (!Tape::current()) return out;
   // A factor is needed only for the other's gradient, and what is not kept may be freed or changed.
   const Tensor unneeded;
   record(p.name, out, saved(recording(p.b) ? p.a : unneeded, recording(p.a) ? p.b : unneeded),
@@ -89,7 +90,14 @@ Tensor operator-(const Operand& a, const Operand& b) {
 
 Tensor operator-(const Tensor& x) { return x * -1; }
 
-Tensor operator*(const Operand& a, const Operand& b) { return times({"multiply", a, b}, Zip::multiply); }
+Tensor operator*(const Operand& a, const Operand& b) {
+  const Pair p("multiply", a, b);
+  // Each walk back through a square takes one pass, where two factors take three.
+  return p.a.is(p.b) && recording(p.a) && Tape::current()->options().higher_order
+             ? apply(formulas::Square(), p.a, p.name)
+             : times(p, Zip::multiply);
+}
+
 Tensor chain(const Tensor& g, const Tensor& slope) { return times({"multiply", g, slope}, Zip::chain); }
 
 Tensor operator/(const Operand& a, const Operand& b) {

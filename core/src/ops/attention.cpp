@@ -1,7 +1,9 @@
+#include <bit>
 #include <cfloat>
 #include <cmath>
 
 #include "loops/dispatch.hpp"
+#include "loops/fold.hpp"
 #include "loops/parallel.hpp"
 #include "loops/product.hpp"
 #include "primitives.hpp"
@@ -21,56 +23,92 @@ struct Attention {
 
   int64_t padded_queries() const { return divide_up(queries, query_block) * query_block; }
 
-  /// One head's rows of q, k or v (`part` 0, 1 or 2), of the result, or of a gradient of one of those.
+  /// One head's rows of q, k or v (`third` 0, 1 or 2), of the result, or of a gradient of one of those.
   template <class T>
-  kernels::Matrix<T> rows(const Tensor& x, int64_t head, int part = 0) const {
+  kernels::Matrix<T> rows(const Tensor& x, int64_t head, int third = 0) const {
     const Shape& shape = x.shape();
     if (!packed) return {raw<T>(x) + head * shape[2] * shape[3], shape[3]};
-    return {raw<T>(x) + head / heads * shape[1] * shape[2] + (part * heads + head % heads) * width, shape[2]};
+    return {raw<T>(x) + head / heads * shape[1] * shape[2] + (third * heads + head % heads) * width,
+            shape[2]};
   }
 
-  /// Calls `run(position, head, scratch)` for each head of each sequence.
+  /// Into how many parts each head's queries are cut, so that a few long sequences still occupy the threads.
+  /// Each part costs a sum of gradients, which takes enough queries to pay off.
+  int64_t parts() const {
+    const int64_t tasks = queries >= 2048 ? 16 : 4,
+                  wanted = divide_up(tasks, std::max<int64_t>(batch * heads, 1));
+    return std::bit_floor<uint64_t>(std::clamp<int64_t>(queries / 128, 1, wanted));
+  }
+
+  /// Calls `run(position, head, scratch)` for each part of each head of each sequence.
   template <class T, class Run>
   void each_head(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& mask, const Tensor& lengths,
-                 Run run) const {
+                 const Tensor& kept, Run run) const {
     const double nanoseconds =
         batch * heads * (300 + product_nanoseconds<T>(1.0 * queries * keys * (width + value_width + 32)));
-    parallel_for(batch * heads, nanoseconds, [&](int64_t begin, int64_t end) {
+    parallel_for(batch * heads * parts(), nanoseconds, [&, parts = parts()](int64_t begin, int64_t end) {
       const Tensor scratch = empty(
           {kernels::attention_scratch_rows(keys, std::max(width, value_width)), query_block}, q.dtype());
-      for (int64_t i = begin; i < end; ++i) {
-        const int64_t sequence = i / heads,
-                      visible = lengths.defined() ? raw<int64_t>(lengths)[sequence] : keys;
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t i = task / parts, sequence = i / heads;
         const T* const added =
             mask.defined() ? raw<T>(mask) + (mask.rank() == 3 ? sequence * queries * keys : 0) : nullptr;
-        run(i,
-            kernels::Head<T>{queries,
-                             keys,
-                             visible,
-                             width,
-                             value_width,
-                             rows<T>(q, i, 0),
-                             rows<T>(k, i, 1),
-                             rows<T>(v, i, 2),
-                             {added, keys},
-                             causal,
-                             dropout,
-                             i * padded_queries() * keys},
-            raw<T>(scratch));
+        const kernels::Head<T> head{
+            .queries = queries,
+            .keys = keys,
+            .visible_keys = lengths.defined() ? raw<int64_t>(lengths)[sequence] : keys,
+            .width = width,
+            .value_width = value_width,
+            .q = rows<T>(q, i, 0),
+            .k = rows<T>(k, i, 1),
+            .v = rows<T>(v, i, 2),
+            .mask = {added, keys},
+            .causal = causal,
+            .dropout = dropout,
+            .first_draw = i * padded_queries() * keys,
+            .part = task % parts,
+            .parts = parts,
+            .kept = row_at<T>(kept, i)};
+        run(i, head, raw<T>(scratch));
       }
     });
   }
 
-  void backward(const Tensor& g, Gradients& gradients, const Tensor& q, const Tensor& k, const Tensor& v,
-                const Tensor& mask, const Tensor& lengths) const {
-    Tensor dq = empty(q.shape(), q.dtype());
-    Tensor dk = packed ? dq : empty(k.shape(), q.dtype()), dv = packed ? dq : empty(v.shape(), q.dtype());
-    with_float(q.dtype(), [&]<class T>(T) {
-      each_head<T>(q, k, v, mask, lengths, [&](int64_t i, const kernels::Head<T>& head, T* scratch) {
-        float_loops<T>().attention_backward(head, rows<T>(g, i), rows<T>(dq, i, 0), rows<T>(dk, i, 1),
-                                            rows<T>(dv, i, 2), scratch, static_cast<T*>(product_scratch()));
+  /// Adds the terms [parts - 1, B, heads, keys, D] to a gradient of k or v (`third` 1 or 2).
+  void add_parts(const Tensor& terms, const Tensor& gradient, int third) const {
+    if (!terms.defined()) return;
+    const Tensor rest = fold(kernels::Fold::sum, terms, 1);
+    with_float(rest.dtype(), [&]<class T>(T) {
+      parallel_each(batch * heads, 0.2 * rest.size(), [&](int64_t i) {
+        const kernels::Matrix<T> total = rows<T>(gradient, i, third);
+        const kernels::Matrix<const T> both[] = {total, {row_at<T>(rest, i * keys), rest.shape().back()}};
+        loops<T>().zip(kernels::Zip::add, keys, rest.shape().back(), total, both);
       });
     });
+  }
+
+  void backward(const Tensor& g, Gradients& gradients, const Tensor& q, const Tensor& k, const Tensor& v,
+                const Tensor& mask, const Tensor& lengths, const Tensor& kept) const {
+    Tensor dq = empty(q.shape(), q.dtype());
+    Tensor dk = packed ? dq : empty(k.shape(), q.dtype()), dv = packed ? dq : empty(v.shape(), q.dtype());
+    const auto terms = [&](int64_t depth) {
+      return parts() > 1 && keys * depth > 0 ? empty({parts() - 1, batch, heads, keys, depth}, q.dtype())
+                                             : Tensor();
+    };
+    const Tensor dk_terms = terms(width), dv_terms = terms(value_width);
+    with_float(q.dtype(), [&]<class T>(T) {
+      each_head<T>(q, k, v, mask, lengths, kept, [&](int64_t i, const kernels::Head<T>& head, T* scratch) {
+        const auto own = [&](const Tensor& gradient, int third, const Tensor& later) -> kernels::Matrix<T> {
+          if (head.part == 0 || !later.defined()) return rows<T>(gradient, i, third);
+          return {row_at<T>(later, ((head.part - 1) * batch * heads + i) * keys), later.shape().back()};
+        };
+        float_loops<T>().attention_backward(head, rows<T>(g, i), rows<T>(dq, i, 0), own(dk, 1, dk_terms),
+                                            own(dv, 2, dv_terms), scratch,
+                                            static_cast<T*>(product_scratch()));
+      });
+    });
+    add_parts(dk_terms, dk, 1);
+    add_parts(dv_terms, dv, 2);
     gradients.give(0, std::move(dq));
     if (packed) return;
     gradients.give(1, std::move(dk));
@@ -79,13 +117,18 @@ struct Attention {
 
   Tensor fused(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionOptions& options) const {
     Tensor out = empty(q.shape().with(-1, packed ? heads * width : value_width), q.dtype());
+    // Weights that would take more room than q, k, v and the result together are computed twice instead.
+    const int64_t room = padded_queries() * kernels::kept_per_query(keys, dropout);
+    const bool keep = recording(q, k, v) && room <= 4 * queries * width;
+    const Tensor kept = keep ? empty({batch * heads, room}, q.dtype()) : Tensor();
     with_float(q.dtype(), [&]<class T>(T) {
-      each_head<T>(
-          q, k, v, options.mask, options.lengths, [&](int64_t i, const kernels::Head<T>& head, T* scratch) {
-            float_loops<T>().attention(head, rows<T>(out, i), scratch, static_cast<T*>(product_scratch()));
-          });
+      each_head<T>(q, k, v, options.mask, options.lengths, kept,
+                   [&](int64_t i, const kernels::Head<T>& head, T* scratch) {
+                     float_loops<T>().attention(head, rows<T>(out, i), scratch,
+                                                static_cast<T*>(product_scratch()));
+                   });
     });
-    record_jointly(attention_name, out, saved(q, k, v, options.mask, options.lengths), inputs(q, k, v),
+    record_jointly(attention_name, out, saved(q, k, v, options.mask, options.lengths, kept), inputs(q, k, v),
                    [call = *this](auto&... arguments) { call.backward(arguments...); });
     return out;
   }

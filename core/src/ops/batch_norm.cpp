@@ -76,4 +76,18 @@ BatchNormalized batch_norm(const Tensor& x, const Tensor& weight, const Tensor& 
   return {y, center, variance};
 }
 
+Tensor batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& mean,
+                  const Tensor& variance, double eps) {
+  require_float("batch_norm", x);
+  for (const Tensor* each : {&weight, &bias, &mean, &variance}) {
+    require_same_dtype("batch_norm", x, *each);
+    require(x.rank() > 0 && each->shape() == Shape{x.shape().back()}, "batch_norm",
+            "expected an input [..., D] with parameters and statistics [D], got {} and {}", x.shape(),
+            each->shape());
+  }
+  const Tensor scale = weight / sqrt(variance + eps), no_gradient;
+  if (recording(x, scale, bias, mean) || prefer_definition()) return (x - mean) * scale + bias;
+  return ColumnPasses{x, mean, no_gradient}.affine(scale, bias);
+}
+
 }  // namespace xtape

@@ -16,7 +16,7 @@ class RowBlocks {
  public:
   /// `weights` is the size of the largest matrix that a row meets.
   RowBlocks(int64_t rows, int64_t weights)
-      : rows_(rows), nanoseconds_(product_nanoseconds<float>(2.0 * rows * (weights + 256))) {
+      : rows_(rows), nanoseconds_(product_nanoseconds<float>(0.8 * rows * (weights + 256))) {
     // Every block packs the weights and sums a gradient for them, which takes enough rows to pay off.
     // Weights too large for the cache are better divided among the threads by the products themselves.
     const int64_t least_rows = weights <= 8192 ? 32 : 64, cached_rows = 384, cached_weights = 128 * 1024;
@@ -24,7 +24,13 @@ class RowBlocks {
       count_ = std::max<uint64_t>(std::bit_floor<uint64_t>(rows / cached_rows), 2);
     }
   }
-  int64_t count() const { return count_; }
+  /// Room for each block's term of a sum, and then that sum.
+  Tensor terms(const Shape& shape, DType dtype) const {
+    return empty(count_ > 1 ? Shape{count_, shape.elements()} : shape, dtype);
+  }
+  Tensor total(Tensor terms, const Shape& shape) const {
+    return count_ > 1 ? Internals::view(fold(kernels::Fold::sum, terms, 1), shape) : std::move(terms);
+  }
 
   /// Calls `body(block, first_row, rows)` for each.
   template <class Body>
@@ -82,11 +88,12 @@ class DenseBackward {
     if (dense_.output_first) return multiply<T>({out, in, rows, incoming.transposed(), inputs, {part, in}});
     multiply<T>({in, out, rows, inputs.transposed(), incoming, {part, out}});
   }
-  /// Hands the blocks' parts to the tape, which sums them.
+  /// Hands the sums of the blocks' parts to the tape.
   void finish();
 
  private:
   const Dense& dense_;
+  const RowBlocks& blocks_;
   Gradients& gradients_;
   size_t position_;
   Tensor weight_parts_, bias_parts_;

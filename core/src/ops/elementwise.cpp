@@ -1,13 +1,12 @@
 #include <xtape/extend.hpp>
 
-#include "loops/parallel.hpp"
-#include "primitives.hpp"
+#include "apply.hpp"
 
 namespace xtape {
 namespace {
 
 /// A formula's temporaries, at this many elements each, stay in cache.
-constexpr int64_t piece_elements = 4096;
+constexpr int64_t piece_elements = 8192;
 
 Tensor apply_formula(const std::function<Tensor(const Tensor&)>& formula, const Tensor& x) {
   Tensor y = formula(x);
@@ -25,7 +24,7 @@ bool has_parameters(const std::function<Tensor(const Tensor&)>& formula, DType d
 
 Tensor elementwise(const Tensor& x, const std::function<Tensor(const Tensor&)>& formula) {
   require_float("elementwise", x);
-  if (x.size() <= 4 * piece_elements || prefer_definition() || has_parameters(formula, x.dtype())) {
+  if (x.size() <= 2 * piece_elements || prefer_definition() || has_parameters(formula, x.dtype())) {
     return apply_formula(formula, x);
   }
   Tensor out = empty(x.shape(), x.dtype());
@@ -35,14 +34,14 @@ Tensor elementwise(const Tensor& x, const std::function<Tensor(const Tensor&)>& 
       return Tensor::adopt(raw<std::byte>(whole) + first * size_of(x.dtype()),
                            {std::min(piece_elements, x.size() - first)}, x.dtype(), nullptr);
     };
+    if (!slopes.defined()) return piece(out).assign(apply_formula(formula, piece(x)));
     // Each result depends on its own element alone, so the gradient of their sum is their slopes.
     Tape tape;
-    const Tensor v = piece(x).requires_grad(slopes.defined()), y = apply_formula(formula, v);
+    const Tensor v = piece(x).requires_grad(true), y = apply_formula(formula, v);
     piece(out).assign(y);
-    if (!slopes.defined()) return;
     piece(slopes).assign(tape.tracks(y) ? tape.gradient(y, {v})[0] : zeros({}, x.dtype()));
   });
-  record("elementwise", out, saved(slopes), wrt(x, chain));
+  record_slopes("elementwise", out, x, slopes);
   return out;
 }
 

@@ -1,6 +1,5 @@
 #include "dense.hpp"
 #include "loops/map.hpp"
-#include "loops/strided.hpp"
 
 // The fused feed-forward block. A block of rows goes through both products, the activation and dropout
 // while it is in cache. Kept for the way back: the hidden values, and their slopes times the mask.
@@ -24,8 +23,7 @@ void block_backward(const Tensor& g, Gradients& gradients, const Tensor& x, cons
       T* const dh = raw<T>(temporary);
       down_backward.run<T>(block, rows, row_at<T>(hidden, first), row_at<T>(g, first), dh);
       parallel_runs(temporary.size(), 0.15, [&](int64_t start, int64_t count) {
-        const kernels::Matrix<const T> factors[] = {{dh + start}, {row_at<T>(slopes, first) + start}};
-        loops<T>().zip(kernels::Zip::chain, 1, count, {dh + start}, factors);
+        zip_run<T>(kernels::Zip::chain, count, dh + start, {dh + start}, {row_at<T>(slopes, first) + start});
       });
       up_backward.run<T>(block, rows, row_at<T>(x, first), dh, row_at<T>(dx, first));
     });
@@ -49,8 +47,7 @@ Tensor block_forward(const Tensor& x, const Dense& up, const Dense& down, AnyFor
       T *const h = hidden.defined() ? row_at<T>(hidden, first) : raw<T>(temporary), *const slope = row_at<T>(
                                                                                         slopes, first);
       up.forward<T>(rows, row_at<T>(x, first), h);
-      map<T>(activation, rows * width, h, h, slope);
-      if (mask.threshold > 0) drop<T>(mask, first * width, rows * width, h, h, slope);
+      map<T>(activation, rows * width, h, h, slope, mask, first * width);
       down.forward<T>(rows, h, row_at<T>(out, first));
     });
   });

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "apply.hpp"
+#include "loops/strided.hpp"
 
 // Functions of one element.
 namespace xtape {
@@ -14,6 +15,14 @@ Tensor evaluate(const char* name, AnyFormula formula, const Tensor& x, Tensor* s
     map<T>(formula, x.size(), raw<T>(x), raw<T>(out), slope ? raw<T>(*slope) : nullptr);
   });
   return out;
+}
+
+void record_slopes(const char* name, Tensor& out, const Tensor& x, const Tensor& slopes) {
+  record_jointly(name, out, saved(slopes), inputs(x), [](auto& g, auto& gradients, auto& slopes) {
+    if (!gradients.is_last_pass()) return gradients.give(0, chain(g, slopes));
+    zip_into(slopes, kernels::Zip::chain, {&g, &slopes});
+    gradients.give(0, slopes);
+  });
 }
 
 Tensor exp(const Tensor& x) { return apply(formulas::Exp(), x); }

@@ -24,18 +24,17 @@ Tensor Dense::definition(const char* name, const Tensor& x) const {
 
 DenseBackward::DenseBackward(const Dense& dense, const RowBlocks& blocks, Gradients& gradients,
                              size_t position)
-    : dense_(dense), gradients_(gradients), position_(position) {
+    : dense_(dense), blocks_(blocks), gradients_(gradients), position_(position) {
   const Tensor& weight = dense.weight;
-  const auto parts = [&](auto... extents) {
-    return empty(blocks.count() > 1 ? Shape{blocks.count(), extents...} : Shape{extents...}, weight.dtype());
-  };
-  if (gradients.needs(position)) weight_parts_ = parts(weight.shape()[0], weight.shape()[1]);
-  if (gradients.needs(position + 1)) bias_parts_ = parts(dense.out());
+  if (gradients.needs(position)) weight_parts_ = blocks.terms(weight.shape(), weight.dtype());
+  if (gradients.needs(position + 1)) bias_parts_ = blocks.terms({dense.out()}, weight.dtype());
 }
 
 void DenseBackward::finish() {
-  gradients_.give(position_, std::move(weight_parts_));
-  gradients_.give(position_ + 1, std::move(bias_parts_));
+  if (weight_parts_.defined())
+    gradients_.give(position_, blocks_.total(std::move(weight_parts_), dense_.weight.shape()));
+  if (bias_parts_.defined())
+    gradients_.give(position_ + 1, blocks_.total(std::move(bias_parts_), {dense_.out()}));
 }
 
 namespace {

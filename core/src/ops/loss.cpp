@@ -1,8 +1,12 @@
 #include <xtape/loss.hpp>
 
-#include "apply.hpp"
-#include "loops/strided.hpp"
+#include <bit>
+#include <numeric>
 
+#include "apply.hpp"
+#include "loops/fold.hpp"
+
+// A fused loss makes its gradient in the same pass as its value.
 namespace xtape {
 namespace {
 
@@ -14,9 +18,44 @@ void check_pair(const char* name, const Tensor& prediction, const Tensor& target
           prediction.shape(), target.shape());
 }
 
-Tensor error_of(const char* name, const Tensor& prediction, const Tensor& target) {
+/// A loss is nearly always where the way back starts, and then its gradient is ready as it is.
+Tensor scaled_by(const Tensor& g, const Tensor& slopes) { return g.item() == 1 ? slopes : chain(g, slopes); }
+
+template <class T>
+Tensor fused_mean_error(const char* name, AnyFormula formula, const Tensor& prediction,
+                        const Tensor& target) {
+  // Pieces stay in L1. Their number is a power of two, so that threads get the rows that they made.
+  constexpr int64_t longest = 8192 / sizeof(T);
+  const int64_t size = prediction.size(), pieces = std::bit_ceil<uint64_t>(divide_up(size, longest));
+  const Tensor sums = empty({pieces}, dtype_of<T>),
+               slopes = recording(prediction, target) ? empty(prediction.shape(), dtype_of<T>) : Tensor();
+  const T share = T(1) / size;
+  const auto start_of = [=](int64_t piece) { return size / pieces * piece + std::min(piece, size % pieces); };
+  parallel_each(pieces, 0.1 * sizeof(T) * size, [&](int64_t piece) {
+    const int64_t first = start_of(piece), count = start_of(piece + 1) - first;
+    alignas(64) T errors[longest];
+    T* const slope = slopes.defined() ? raw<T>(slopes) + first : nullptr;
+    zip_run<T>(kernels::Zip::subtract, count, errors, {raw<T>(prediction) + first}, {raw<T>(target) + first});
+    float_loops<T>().map[formula.position](formula.object, count, errors, errors, slope);
+    loops<T>().fold_rows(kernels::Fold::sum, 1, count, {errors}, raw<T>(sums) + piece);
+    if (slope) zip_run<T>(kernels::Zip::multiply, count, slope, {slope}, {&share, 0, 0});
+  });
+  Tensor out = empty({}, dtype_of<T>);
+  fold(kernels::Fold::sum, 1, pieces, 1, raw<const T>(sums), raw<T>(out));
+  *raw<T>(out) /= size;
+  record(name, out, saved(slopes), wrt(prediction, scaled_by),
+         wrt(target, [](auto& g, auto& slopes) { return chain(-g, slopes); }));
+  return out;
+}
+
+/// The mean of a formula of prediction - target.
+template <class Formula>
+Tensor mean_error(const char* name, const Formula& formula, const Tensor& prediction, const Tensor& target) {
   check_pair(name, prediction, target);
-  return prediction - target;
+  if (prefer_definition() || prediction.size() == 0) return mean(apply(formula, prediction - target, name));
+  return with_float(prediction.dtype(), [&]<class T>(T) {
+    return fused_mean_error<T>(name, AnyFormula(formula), prediction, target);
+  });
 }
 
 constexpr const char* entropy_name = "cross_entropy";
@@ -40,46 +79,45 @@ Tensor entropy_definition(const Tensor& logits, const Targets& targets, const Cr
   return (0 - loss) / where(count, count, 1);
 }
 
-/// Makes the gradient in the same pass as the loss, out of the softmax.
 template <class T>
 Tensor fused_entropy(const Tensor& logits, const Targets& targets) {
   const int64_t rows = rows_of(logits), classes = logits.shape().back();
-  const Tensor log_sums = empty({rows, 2}, logits.dtype()), slopes = softmax_rows(false, logits, log_sums);
-  const T *const x = raw<T>(logits), *const sums = raw<T>(log_sums);
   const int64_t *const labels = raw<int64_t>(targets.classes), *const counted = raw<int64_t>(targets.counted);
-  T* const slope = raw<T>(slopes);
-  double total = 0, count = 0;
-  for (int64_t i = 0; i < rows; ++i) {
-    if (counted[i] == 0) {
-      std::fill_n(slope + i * classes, classes, 0);
-      continue;
+  const double count = std::max<int64_t>(std::accumulate(counted, counted + rows, int64_t{0}), 1);
+  const T share = 1 / count;
+  const Tensor slopes = empty(logits.shape(), dtype_of<T>), log_sums = empty({rows, 2}, dtype_of<T>),
+               losses = empty({rows}, DType::float64);
+  parallel_for(rows, softmax_nanoseconds(logits), [&](int64_t begin, int64_t end) {
+    const T *const x = raw<T>(logits), *const sums = raw<T>(log_sums);
+    T* const slope = raw<T>(slopes);
+    float_loops<T>().softmax(false, end - begin, classes, x + begin * classes, share, slope + begin * classes,
+                             row_at<T>(log_sums, begin));
+    for (int64_t i = begin; i < end; ++i) {
+      const int64_t label = i * classes + labels[i];
+      raw<double>(losses)[i] =
+          counted[i] ? sums[2 * i + 1] + (static_cast<double>(sums[2 * i]) - x[label]) : 0;
+      slope[label] -= share;
+      if (!counted[i]) std::fill_n(slope + i * classes, classes, 0);
     }
-    const int64_t label = i * classes + labels[i];
-    total += sums[2 * i + 1] + (static_cast<double>(sums[2 * i]) - x[label]);
-    slope[label] -= 1;
-    ++count;
-  }
-  count = std::max(count, 1.0);
-  Tensor out = scalar(entropy_name, total / count, logits.dtype());
-  record(entropy_name, out, saved(slopes),
-         wrt(logits, [count](auto& g, auto& slopes) { return slopes * (g / count); }));
+  });
+  Tensor out = scalar(entropy_name, sum(losses).item() / count, logits.dtype());
+  record(entropy_name, out, saved(slopes), wrt(logits, scaled_by));
   return out;
 }
 
 }  // namespace
 
 Tensor mse_loss(const Tensor& prediction, const Tensor& target) {
-  return sum_of_squares("mse_loss", error_of("mse_loss", prediction, target), {}, false,
-                        1.0 / prediction.size());
+  return mean_error("mse_loss", formulas::Square(), prediction, target);
 }
 
 Tensor l1_loss(const Tensor& prediction, const Tensor& target) {
-  return mean(abs(error_of("l1_loss", prediction, target)));
+  return mean_error("l1_loss", formulas::Abs(), prediction, target);
 }
 
 Tensor HuberLoss::operator()(const Tensor& prediction, const Tensor& target, double delta) const {
   require(delta > 0, "huber_loss", "delta must be positive, got {}", delta);
-  return mean(apply(formulas::Huber{delta}, error_of("huber_loss", prediction, target)));
+  return mean_error("huber_loss", formulas::Huber{delta}, prediction, target);
 }
 
 Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& target) {

@@ -44,7 +44,7 @@ Tensor batched_product(const char* name, const Tensor& a, bool transpose_a, cons
 Tensor product_over_rows(const Tensor& a, const Tensor& b) {
   const int64_t m = a.shape()[1], n = b.shape()[1];
   const RowBlocks blocks(a.shape()[0], m * n);
-  const Tensor parts = empty({blocks.count(), m, n}, a.dtype());
+  Tensor parts = blocks.terms({m, n}, a.dtype());
   with_float(a.dtype(), [&]<class T>(T) {
     blocks.each([&](int64_t block, int64_t first, int64_t rows) {
       multiply<T>({m,
@@ -52,10 +52,10 @@ Tensor product_over_rows(const Tensor& a, const Tensor& b) {
                    rows,
                    {row_at<T>(a, first), 1, m},
                    {row_at<T>(b, first), n},
-                   {row_at<T>(parts, block * m), n}});
+                   {raw<T>(parts) + block * m * n, n}});
     });
   });
-  return Internals::view(blocks.count() > 1 ? fold(kernels::Fold::sum, parts, 1) : parts, {m, n});
+  return blocks.total(std::move(parts), {m, n});
 }
 
 }  // namespace

@@ -19,9 +19,10 @@ Tensor sum_of_squares(const char* name, const Tensor& x, const Axes& axes, bool 
 /// Matrices [..., m, k] times [..., k, n], either of which may be stored transposed.
 Tensor product(const char* name, const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b);
 
-/// Along the last axis, unrecorded. `log_sums`, if defined, gets each row's maximum and its log-sum above
-/// that.
-Tensor softmax_rows(bool logarithm, const Tensor& x, const Tensor& log_sums);
+/// About how long a softmax along the last axis takes on one core.
+inline double softmax_nanoseconds(const Tensor& x) {
+  return 20.0 * rows_of(x) + 0.15 * size_of(x.dtype()) * x.size();
+}
 
 /// Takes a new key from this thread's generator, unless p is 0.
 kernels::DropoutMask draw_mask(const char* operation, double p);

@@ -123,7 +123,11 @@ kernels::DropoutMask draw_mask(const char* operation, double p) {
 Tensor apply_mask(const Tensor& x, const kernels::DropoutMask& mask) {
   if (mask.threshold == 0) return x;
   Tensor out = empty(x.shape(), x.dtype());
-  with_float(x.dtype(), [&]<class T>(T) { drop<T>(mask, 0, x.size(), raw<T>(x), raw<T>(out), nullptr); });
+  with_float(x.dtype(), [&]<class T>(T) {
+    parallel_runs(x.size(), 0.35, [&](int64_t first, int64_t run) {
+      float_loops<T>().dropout(mask, first, run, raw<T>(x) + first, raw<T>(out) + first, nullptr);
+    });
+  });
   // The mask is made again from its key, which costs less than keeping it.
   record("dropout", out, saved(), wrt(x, [mask](auto& g) { return apply_mask(g, mask); }));
   return out;

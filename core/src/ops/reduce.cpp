@@ -127,7 +127,10 @@ double l2_norm(const Tensor& x) {
   require_float("l2_norm", x);
   const NoGrad paused;
   const auto plain_norm = [](const Tensor& y) {
-    return std::sqrt(sum_of_squares("l2_norm", y, {}, false, 1).item());
+    return with_float(y.dtype(), [&]<class T>(T squares) {
+      fold(Fold::sum_of_squares, 1, y.size(), 1, raw<const T>(y), &squares);
+      return std::sqrt(static_cast<double>(squares));
+    });
   };
   const double norm = plain_norm(x);
   if (x.size() == 0 || (norm > 1e-12 && norm < HUGE_VAL)) return norm;

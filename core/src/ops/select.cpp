@@ -1,5 +1,6 @@
 #include <atomic>
 
+#include "loops/dispatch.hpp"
 #include "loops/parallel.hpp"
 #include "loops/strided.hpp"
 #include "primitives.hpp"
@@ -23,53 +24,87 @@ struct Range {
   }
 };
 
-/// Sees the whole as [outer, extent, inner] and the part as [outer, picks, inner].
-struct Indexed {
+// The next two see the whole as [outer, extent, inner] and the part as [outer, picks, inner]. Two picks may
+// name one element, so on the way back threads divide the whole among them, not the picks.
+
+/// The index is [picks].
+struct PickedRows {
   int64_t outer, extent, picks, inner;
-  bool index_per_element;
 
   void move(Direction direction, const Tensor& whole, const Tensor& part, const Tensor& index) const {
+    const bool take = direction == Direction::take;
+    const int64_t rows = take ? picks : extent, *const positions = raw<int64_t>(index);
+    // Threads that share a block each read all its picks, which short rows do not repay.
+    const bool divisible = take || outer > 1 || inner >= 16;
     with_type(part.dtype(), [&]<class T>(T) {
-      T *const all = raw<T>(whole), *const some = raw<T>(part);
-      const int64_t* const positions = raw<int64_t>(index);
-      const double nanoseconds = outer * picks * (2 + inner * (index_per_element ? 1 : 0.15));
+      const double nanoseconds = divisible ? outer * picks * (1 + 0.04 * sizeof(T) * inner) : 0;
+      parallel_for(outer * rows, nanoseconds, [&](int64_t begin, int64_t end) {
+        for (int64_t block = begin / rows; block * rows < end; ++block) {
+          const int64_t first = std::max<int64_t>(begin - block * rows, 0);
+          const int64_t last = std::min(end - block * rows, rows);
+          T* const all = raw<T>(whole) + block * extent * inner;
+          T* const some = raw<T>(part) + block * picks * inner;
+          if (take) {
+            loops<T>().take_rows({last - first, inner, positions + first}, all, some + first * inner);
+          } else {
+            loops<T>().add_rows({picks, inner, positions}, some, first, last, all);
+          }
+        }
+      });
+    });
+  }
+};
+
+/// The index has the part's shape, and is checked on the way: a pass of its own would add half as much again.
+struct PickedElements {
+  int64_t outer, extent, picks, inner;
+
+  void move(Direction direction, const Tensor& whole, const Tensor& part, const Tensor& index) const {
+    std::atomic<bool> any_outside = false;
+    with_type(part.dtype(), [&]<class T>(T) {
+      const auto run = [&](int64_t begin, int64_t end, int64_t left, int64_t right, auto pair) {
+        if (!visit(begin, end, left, right, raw<T>(whole), raw<T>(part), raw<int64_t>(index), pair))
+          any_outside = true;
+      };
+      const auto copy = [](const T& from, T& to) { to = from; };
+      const auto add = [](T& to, const T& from) { to += from; };
       if (direction == Direction::take) {
-        parallel_for(outer * picks, nanoseconds, [&](int64_t begin, int64_t end) {
-          visit(begin, end, 0, inner, all, some, positions, [](const T& from, T& to) { to = from; });
-        });
+        parallel_for(outer * picks, part.size(),
+                     [&](int64_t begin, int64_t end) { run(begin, end, 0, inner, copy); });
+      } else if (outer > 1) {
+        parallel_for(outer, part.size(),
+                     [&](int64_t begin, int64_t end) { run(begin * picks, end * picks, 0, inner, add); });
       } else {
-        // Two picks may name one element, so threads divide what cannot collide: outer blocks, else columns.
-        const auto add = [](T& to, const T& from) { to += from; };
-        parallel_for(outer > 1 ? outer : inner / 64 + 1, nanoseconds, [&](int64_t begin, int64_t end) {
-          if (outer > 1) return visit(begin * picks, end * picks, 0, inner, all, some, positions, add);
-          visit(0, outer * picks, begin * 64, std::min(end * 64, inner), all, some, positions, add);
+        parallel_for(divide_up(inner, 64), part.size(), [&](int64_t begin, int64_t end) {
+          run(0, outer * picks, begin * 64, std::min(end * 64, inner), add);
         });
       }
     });
+    if (any_outside) require_indices("gather", index, extent, "index");
   }
 
   /// Pairs the part's rows `begin` to `end`, in columns `left` to `right`, with their places in the whole.
+  /// Returns whether each had one.
   template <class T, class Pair>
-  void visit(int64_t begin, int64_t end, int64_t left, int64_t right, T* all, T* some,
+  bool visit(int64_t begin, int64_t end, int64_t left, int64_t right, T* all, T* some,
              const int64_t* positions, Pair pair) const {
     const int64_t width = inner;
+    const uint64_t limit = extent;
+    bool all_inside = true;
     for (int64_t row = begin; row < end;) {
       const int64_t block = row / picks, last = std::min(end, (block + 1) * picks);
       T* const source = all + block * extent * width;
-      const int64_t first_pick = index_per_element ? 0 : block * picks;
-      if (width == 1 && left < right) {
-        for (; row < last; ++row) pair(source[positions[row - first_pick]], some[row]);
-      }
+      const auto move_one = [&](int64_t i, int64_t column) {
+        const bool inside = static_cast<uint64_t>(positions[i]) < limit;
+        if (inside) pair(source[positions[i] * width + column], some[i]);
+        all_inside &= inside;
+      };
+      for (; width == 1 && row < last; ++row) move_one(row, 0);
       for (; row < last; ++row) {
-        if (index_per_element) {
-          for (int64_t j = left; j < right; ++j)
-            pair(source[positions[row * width + j] * width + j], some[row * width + j]);
-        } else {
-          T* const picked = source + positions[row - first_pick] * width;
-          for (int64_t j = left; j < right; ++j) pair(picked[j], some[row * width + j]);
-        }
+        for (int64_t j = left; j < right; ++j) move_one(row * width + j, j);
       }
     }
+    return all_inside;
   }
 };
 
@@ -109,8 +144,8 @@ Tensor take_rows(const char* name, const char* noun, const Tensor& x, int axis, 
   Shape shape(whole.begin(), whole.begin() + axis);
   for (int64_t extent : index.shape()) shape.push_back(extent);
   for (int later = axis + 1; later < x.rank(); ++later) shape.push_back(whole[later]);
-  const Indexed selection{extent_between(whole, 0, axis), whole[axis], index.size(),
-                          extent_between(whole, axis + 1, x.rank()), false};
+  const PickedRows selection{extent_between(whole, 0, axis), whole[axis], index.size(),
+                             extent_between(whole, axis + 1, x.rank())};
   return take(name, selection, x, index, shape);
 }
 
@@ -119,14 +154,17 @@ Tensor take_rows(const char* name, const char* noun, const Tensor& x, int axis, 
 void require_indices(const char* operation, const Tensor& index, int64_t count, const char* noun) {
   require(index.dtype() == DType::int64, operation, "each {} must be int64, got {}", noun, index.dtype());
   const int64_t* const all = raw<int64_t>(index);
-  const auto is_outside = [count](uint64_t i) { return i >= static_cast<uint64_t>(count); };
+  // The top bit is set outside the range. With no comparison and no early exit, the loop is vectorised.
+  const auto outside = [last = static_cast<uint64_t>(count - 1)](uint64_t i) { return i | (last - i); };
   std::atomic<bool> any_outside = false;
   parallel_runs(index.size(), 0.4, [&](int64_t first, int64_t run) {
-    if (std::any_of(all + first, all + first + run, is_outside)) any_outside = true;
+    uint64_t bits = 0;
+    for (const int64_t i : std::span(all + first, run)) bits |= outside(i);
+    if (bits >> 63) any_outside = true;
   });
   if (!any_outside) return;
   fail(ErrorCode::constraint, operation, "{} {} is outside the range [0, {})", noun,
-       *std::find_if(all, all + index.size(), is_outside), count);
+       *std::find_if(all, all + index.size(), [&](int64_t i) { return outside(i) >> 63; }), count);
 }
 
 Tensor slice(const Tensor& x, int64_t given_axis, int64_t start, int64_t stop) {
@@ -165,9 +203,9 @@ Tensor gather(const Tensor& x, int64_t given_axis, const Tensor& index) {
             x.shape(), axis);
     if (other != axis && shape[other] < x.shape()[other]) source = slice(source, other, 0, shape[other]);
   }
-  require_indices("gather", index, x.shape()[axis], "index");
-  const Indexed selection{extent_between(shape, 0, axis), x.shape()[axis], shape[axis],
-                          extent_between(shape, axis + 1, x.rank()), true};
+  require(index.dtype() == DType::int64, "gather", "each index must be int64, got {}", index.dtype());
+  const PickedElements selection{extent_between(shape, 0, axis), x.shape()[axis], shape[axis],
+                                 extent_between(shape, axis + 1, x.rank())};
   return take("gather", selection, source, index, shape);
 }
 

@@ -18,6 +18,18 @@ void check_update(const char* name, const Tensor& parameter, std::initializer_li
   }
 }
 
+/// 1 - betaᶜᵒᵘⁿᵗ. One step asks the same for every parameter, and pow takes as long as a small one's update.
+struct BiasCorrection {
+  double beta = 0, value = 0;
+  int64_t count = 0;
+
+  double operator()(double wanted_beta, int64_t wanted_count) {
+    if (beta != wanted_beta || count != wanted_count)
+      *this = {wanted_beta, 1 - std::pow(wanted_beta, wanted_count), wanted_count};
+    return value;
+  }
+};
+
 }  // namespace
 
 void sgd_update(const Tensor& parameter, const Tensor& gradient, const Tensor& velocity,
@@ -29,7 +41,8 @@ void sgd_update(const Tensor& parameter, const Tensor& gradient, const Tensor& v
                                              step.nesterov};
     T *const weights = parameter.mutable_data<T>(), *const speeds =
                                                         momentum ? velocity.mutable_data<T>() : nullptr;
-    parallel_runs(parameter.size(), 0.05 * sizeof(T), [&](int64_t first, int64_t count) {
+    constexpr double nanoseconds_each = discounted_for_weights(0.06 * sizeof(T));
+    parallel_runs(parameter.size(), nanoseconds_each, [&](int64_t first, int64_t count) {
       float_loops<T>().sgd(constants, count, weights + first, raw<T>(gradient) + first,
                            momentum ? speeds + first : nullptr);
     });
@@ -39,20 +52,21 @@ void sgd_update(const Tensor& parameter, const Tensor& gradient, const Tensor& v
 void adam_update(const Tensor& parameter, const Tensor& gradient, const Tensor& first_moment,
                  const Tensor& second_moment, const AdamStep& step) {
   check_update("adam", parameter, {&gradient, &first_moment, &second_moment});
+  static constinit thread_local BiasCorrection first_correction, second_correction;
   with_float(parameter.dtype(), [&]<class T>(T) {
     const kernels::AdamConstants<T> constants{
-        .step_size = T(step.lr / (1 - std::pow(step.beta1, step.count))),
+        .step_size = T(step.lr / first_correction(step.beta1, step.count)),
         .new_share1 = T(1 - step.beta1),
         .beta2 = T(step.beta2),
         .new_share2 = T(1 - step.beta2),
-        .correction2 = T(1 / std::sqrt(1 - std::pow(step.beta2, step.count))),
+        .correction2 = T(1 / std::sqrt(second_correction(step.beta2, step.count))),
         .eps = T(step.eps),
         .weight_decay = T(step.decoupled ? 0 : step.weight_decay),
         .shrink = T(step.decoupled ? 1 - step.lr * step.weight_decay : 1)};
     T *const weights = parameter.mutable_data<T>(), *const means = first_moment.mutable_data<T>();
     T* const squares = second_moment.mutable_data<T>();
-    // Under half the true cost: a small weight, and its gradient, would have to visit the other core's cache.
-    parallel_runs(parameter.size(), 0.04 * sizeof(T), [&](int64_t first, int64_t count) {
+    constexpr double nanoseconds_each = discounted_for_weights(0.09 * sizeof(T));
+    parallel_runs(parameter.size(), nanoseconds_each, [&](int64_t first, int64_t count) {
       float_loops<T>().adam(constants, count, weights + first, raw<T>(gradient) + first, means + first,
                             squares + first);
     });

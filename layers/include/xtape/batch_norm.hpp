@@ -35,8 +35,7 @@ class BatchNorm : public Module {
     check_input(x.shape(), weight.size());
     const Tensor lengths = lengths_for(x);
     const double count = lengths.defined() ? sum(lengths).item() : double(x.size()) / weight.size();
-    if (!training() || count < 2)
-      return (x - running_mean) * (weight / sqrt(running_var + options_.eps)) + bias;
+    if (!training() || count < 2) return batch_norm(x, weight, bias, running_mean, running_var, options_.eps);
     const Tensor rows = flatten(x, 0, -2);
     if (!lengths.defined()) return reshape(normalize(rows), x.shape());
 
