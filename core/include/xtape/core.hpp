@@ -5,6 +5,7 @@
 #include <xtape/loss.hpp>
 #include <xtape/nn.hpp>
 #include <xtape/ops.hpp>
+#include <xtape/parallel.hpp>
 #include <xtape/random.hpp>
 #include <xtape/record.hpp>
 #include <xtape/runtime.hpp>

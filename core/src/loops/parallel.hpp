@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 
+// The bare loops of xtape's own operations, which take their cost before their body. They leave the tape and
+// the generator alone, so a body that runs operations belongs in the loops of <xtape/parallel.hpp>.
 namespace xtape {
 
 /// About what it costs to hand work to another thread and to wait for it.
