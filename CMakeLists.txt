@@ -21,11 +21,13 @@ include(cmake/targets.cmake)
 
 add_subdirectory(core)
 add_subdirectory(layers)
-add_subdirectory(layers/model)
 add_subdirectory(optim)
+add_subdirectory(data)
+add_subdirectory(train)
+add_subdirectory(model)
 
 add_library(xtape INTERFACE)
-target_link_libraries(xtape INTERFACE xtape::optim xtape::model)
+target_link_libraries(xtape INTERFACE xtape::train xtape::model)
 xtape_export(xtape xtape)
 
 if(NOT PROJECT_IS_TOP_LEVEL)

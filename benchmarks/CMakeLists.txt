@@ -1,3 +1,3 @@
 add_executable(xtape_timer timer.cpp)
-target_link_libraries(xtape_timer PRIVATE xtape::optim nlohmann_json::nlohmann_json)
+target_link_libraries(xtape_timer PRIVATE xtape::train nlohmann_json::nlohmann_json)
 target_include_directories(xtape_timer PRIVATE ${PROJECT_SOURCE_DIR}/apps/src)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include <xtape/check.hpp>
 #include <xtape/ops.hpp>
@@ -95,33 +94,30 @@ class Scorer {
 };
 
 template <class Predict>
-Evaluation score_in_batches(const Judge& judge, const Examples& examples, const Predict& predict) {
+Evaluation score_in_batches(const Judge& judge, const Dataset& examples, const Predict& predict) {
   constexpr double batch_bytes = 32e6;
   const auto batch =
       static_cast<int64_t>(std::clamp(batch_bytes / judge.network.plan().activation_bytes(1), 1.0, 1024.0));
   Scorer scorer(judge.encoding, judge.loss);
-  for (int64_t start = 0; start < examples.rows; start += batch) {
-    std::vector<int64_t> rows(std::min(batch, examples.rows - start));
-    std::iota(rows.begin(), rows.end(), start);
-    const Examples::Batch gathered = examples.gather(rows);
-    scorer.add(Scored(predict(rows, gathered), {gathered.x, gathered.y, gathered.lengths}));
+  for (int64_t start = 0; start < examples.rows(); start += batch) {
+    const Batch gathered = examples.gather(start, std::min(start + batch, examples.rows()));
+    scorer.add(Scored(predict(gathered), gathered));
   }
-  return scorer.finish(examples.rows);
+  return scorer.finish(examples.rows());
 }
 
 }  // namespace
 
-Evaluation Judge::evaluate(const Examples& examples) const {
-  return score_in_batches(*this, examples, [&](Examples::Rows, const Examples::Batch& batch) {
-    return network(batch.x, {.lengths = batch.lengths});
-  });
+Evaluation Judge::evaluate(const Dataset& examples) const {
+  return score_in_batches(*this, examples,
+                          [&](const Batch& batch) { return network(batch.x, {.lengths = batch.lengths}); });
 }
 
 std::string Judge::compare_with_guess(const std::string& heading, const Metrics& metrics,
-                                      const Examples& examples) const {
-  const auto guess = [&](Examples::Rows rows, const Examples::Batch&) { return examples.guess(rows); };
+                                      const Dataset& examples) const {
+  const auto guess = [&](const Batch& batch) { return encoding.guess(batch, network.dtype()); };
   const std::string ours = fmt::format("{} ({} rows):", heading, grouped(metrics.rows));
-  const std::string theirs = fmt::format("Guessing {}:", examples.guess_name);
+  const std::string theirs = fmt::format("Guessing {}:", encoding.guess_name());
   const size_t width = std::max(ours.size(), theirs.size());
   return fmt::format("{:{}}  {}\n{:{}}  {}\n", ours, width, metrics.line(), theirs, width,
                      score_in_batches(*this, examples, guess).metrics.line());

@@ -35,10 +35,10 @@ struct Judge {
   const Loss& loss;
   const Network& network;  // in eval mode
 
-  Evaluation evaluate(const Examples& examples) const;
+  Evaluation evaluate(const Dataset& examples) const;
   /// The metrics under a heading, and beneath them what a mere guess would score.
   std::string compare_with_guess(const std::string& heading, const Metrics& metrics,
-                                 const Examples& examples) const;
+                                 const Dataset& examples) const;
 };
 
 }  // namespace xtape::cli

@@ -42,7 +42,7 @@ void eval(const ModelOptions& options) {
   const Model model = Model::load(options.model);
   const std::string loss = loss_name(read_model_info(options.model).extra["loss"], model.encoding());
   Notes notes;
-  const Examples examples =
+  const Dataset examples =
       read_examples(options.files.source(), model.encoding(),
                     {.table = options.table.options(), .dtype = model.network().dtype()}, notes);
   for (const std::string& line : notes) note(line);

@@ -13,10 +13,8 @@
 namespace xtape::cli {
 namespace {
 
-int64_t values_per_row(const Shape& shape) { return shape.with(0, 1).elements(); }
-
 std::string perceptron(const Encoding& encoding) {
-  const bool wide = values_per_row(encoding.input) > 128;
+  const bool wide = encoding.input.row_elements() > 128;
   // Many raw values, such as pixels, are redundant: hiding a few keeps the network from leaning on any.
   const bool redundant = wide && encoding.kind != DataKind::table;
   const int width = wide ? 128 : 64;
@@ -109,9 +107,9 @@ Network fresh_network(const NetworkPlan& plan, int64_t seed) {
 }
 
 void complete_recipe(RunOptions& options, const Prepared& data, const NetworkPlan& plan) {
-  unless_set(options.batch, default_batch(data.train.rows, plan));
-  options.batch = std::min(options.batch, data.train.rows);
-  const int64_t epoch = steps_per_epoch(data.train.rows, options.batch);
+  unless_set(options.batch, default_batch(data.train.rows(), plan));
+  options.batch = std::min(options.batch, data.train.rows());
+  const int64_t epoch = steps_per_epoch(data.train.rows(), options.batch);
   if (options.epochs > INT64_MAX / epoch)
     throw UsageError("--epochs asks for more steps than can be counted");
   unless_set(options.steps, options.epochs > 0 ? options.epochs * epoch : default_steps(epoch, plan));
@@ -119,10 +117,10 @@ void complete_recipe(RunOptions& options, const Prepared& data, const NetworkPla
   unless_set(options.lr, default_lr(options, plan));
   unless_set(options.weight_decay, options.optimizer == "adamw" ? 0.1 : 0);
   unless_set(options.clip, attends(plan) ? 1 : 0);
-  unless_set(options.measure_every, default_measure_every(options, epoch, data.valid.rows));
+  unless_set(options.measure_every, default_measure_every(options, epoch, data.valid.rows()));
   // Much of the gain comes late, as the rate falls, so only a long drought ends a run.
   const int64_t half_the_run = std::max<int64_t>(10, options.steps / options.measure_every / 2);
-  unless_set(options.patience, data.valid.rows > 0 ? half_the_run : 0);
+  unless_set(options.patience, data.valid.rows() > 0 ? half_the_run : 0);
 }
 
 std::string describe_recipe(const RunOptions& o, int64_t rows) {

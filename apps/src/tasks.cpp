@@ -13,7 +13,7 @@ namespace {
 using std::numbers::pi;
 
 // Friedman (1991), "Multivariate adaptive regression splines". Five of the ten inputs play no part.
-Examples::Batch friedman_task() {
+Batch friedman_task() {
   constexpr int64_t rows = 20'000;
   const Tensor x = rand({rows, 10});
   const auto c = chunk(x, 10, 1);
@@ -21,14 +21,14 @@ Examples::Batch friedman_task() {
 }
 
 // Each arm winds one and a half times round the centre.
-Examples::Batch spirals_task() {
+Batch spirals_task() {
   constexpr int64_t rows = 6'000, arms = 3;
   const Tensor arm = randint(0, arms, {rows}), along = rand({rows});
   const Tensor angle = 2 * pi * (1.5 * along + arm.to(DType::float32) / arms), radius = 0.15 + along;
   return {stack({radius * cos(angle), radius * sin(angle)}, 1) + 0.03 * randn({rows, 2}), arm};
 }
 
-Examples::Batch positionwise_task() {
+Batch positionwise_task() {
   constexpr int64_t rows = 4'000, width = 24, hidden = 32;
   const Tensor x = randn({rows, 8, width});
   const Tensor up = randn({width, hidden}) / std::sqrt(width),
@@ -36,7 +36,7 @@ Examples::Batch positionwise_task() {
   return {x, feedforward(x, up, down, {}, {}, Activation::gelu)};
 }
 
-Examples::Batch reverse_task() {
+Batch reverse_task() {
   constexpr int64_t rows = 10'000, length = 16, vocabulary = 10;
   const Tensor x = randint(0, vocabulary, {rows, length});
   return {x, index_select(x, 1, arange(length - 1, -1, -1, DType::int64))};

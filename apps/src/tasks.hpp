@@ -9,7 +9,7 @@ namespace xtape::cli {
 /// A built-in problem.
 struct Task {
   /// Draws the examples from this thread's generator.
-  Examples::Batch (*generate)();
+  Batch (*generate)();
   std::string loss;
   std::string net = {};  // if empty, the default for its kind of data
 };

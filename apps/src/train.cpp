@@ -21,13 +21,6 @@ constexpr const char* options_key = "the options";
 
 bool leads(const Ranks* ranks) { return !ranks || ranks->rank() == 0; }
 
-Dataset dataset_of(const Examples& examples) {
-  return {examples.rows, [&examples](Dataset::Rows rows) {
-            auto [x, y, lengths] = examples.gather(rows);
-            return Batch{std::move(x), std::move(y), std::move(lengths)};
-          }};
-}
-
 class Run {
  public:
   /// Does all that may refuse the run, so that a refusal leaves no folder behind.
@@ -50,9 +43,9 @@ class Run {
     note(fmt::format("\n{}\n\n{}", options_.net, network_.summary()));
     if (data.encoding.kind == DataKind::text && !problem_.plan.streams())
       note("Warning: this network is not causal, so it may read the characters that it should predict");
-    note(fmt::format("Training on {} rows and validating on {}, into {}\n{}", grouped(data.train.rows),
-                     grouped(data.valid.rows), files.folder.string(),
-                     describe_recipe(options_, data.train.rows)));
+    note(fmt::format("Training on {} rows and validating on {}, into {}\n{}", grouped(data.train.rows()),
+                     grouped(data.valid.rows()), files.folder.string(),
+                     describe_recipe(options_, data.train.rows())));
   }
 
   /// Trains, or goes on training, and returns the exit status.
@@ -71,7 +64,7 @@ class Run {
   Network build_network() {
     complete_recipe(options_, problem_.data, problem_.plan);
     require_memory(options_, problem_.plan);
-    if (options_.patience > 0 && problem_.data.valid.rows == 0)
+    if (options_.patience > 0 && problem_.data.valid.rows() == 0)
       throw UsageError("--patience needs validation data");
     return fresh_network(problem_.plan, options_.seed);
   }
@@ -80,7 +73,7 @@ class Run {
     FitOptions fitting{.loss = losses().at(options_.loss),
                        .steps = options_.steps,
                        .batch = options_.batch,
-                       .valid = dataset_of(problem_.data.valid),
+                       .valid = problem_.data.valid,
                        .measure_every = options_.measure_every,
                        .patience = options_.patience,
                        .schedule = warmup_cosine(options_.lr, options_.warmup, options_.steps),
@@ -107,12 +100,12 @@ class Run {
         write_metrics(files, status);
       };
     }
-    return fit(network_, dataset_of(problem_.data.train), *optimizer_, fitting);
+    return fit(network_, problem_.data.train, *optimizer_, fitting);
   }
 
   // From the history, which a checkpoint holds: lines that were logged after it are dropped on resuming.
   void write_metrics(const RunFiles& files, const FitStatus& status) const {
-    const auto epoch = static_cast<double>(steps_per_epoch(problem_.data.train.rows, options_.batch));
+    const auto epoch = static_cast<double>(steps_per_epoch(problem_.data.train.rows(), options_.batch));
     std::string lines;
     for (const Measurement& m : status.history)
       lines += fmt::format(
@@ -124,8 +117,8 @@ class Run {
 
   void conclude(const RunFiles& files, const FitStatus& status) const {
     const Prepared& data = problem_.data;
-    const bool validated = data.valid.rows > 0;
-    const Examples& examples = validated ? data.valid : data.train;
+    const bool validated = data.valid.rows() > 0;
+    const Dataset& examples = validated ? data.valid : data.train;
     const std::string part = validated ? "Validation" : "Training";
     const Judge judge{data.encoding, losses().at(options_.loss), network_};
     const Evaluation evaluation = judge.evaluate(examples);

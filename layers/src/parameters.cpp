@@ -5,7 +5,7 @@
 #include <xtape/check.hpp>
 #include <xtape/ops.hpp>
 
-#include "planning.hpp"
+#include "description/planning.hpp"
 
 namespace xtape {
 

@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include <xtape/examples.hpp>
 #include <xtape/ops.hpp>
 
@@ -17,12 +15,11 @@ void fuzz(std::string_view input) {
   if (choice & 64) options.classify = true;
   const Prepared prepared = prepare(source, options);
   Notes notes;
-  for (const Examples& examples :
+  for (const Dataset& examples :
        {prepared.train, prepared.valid, read_examples(source, prepared.encoding, options, notes)}) {
-    std::vector<int64_t> rows(examples.rows);
-    std::iota(rows.begin(), rows.end(), 0);
-    const Examples::Batch batch = examples.gather(rows);
-    expect(batch.x.shape() == prepared.encoding.input.with(0, examples.rows) && all_finite(batch.x));
-    expect(examples.guess(rows).shape() == prepared.encoding.output.with(0, examples.rows));
+    const Batch batch = examples.gather(0, examples.rows());
+    expect(batch.x.shape() == prepared.encoding.input.with(0, examples.rows()) && all_finite(batch.x));
+    expect(prepared.encoding.guess(batch, DType::float32).shape() ==
+           prepared.encoding.output.with(0, examples.rows()));
   }
 }

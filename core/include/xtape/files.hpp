@@ -23,6 +23,9 @@ void write_file(const std::filesystem::path& path, const std::function<void(cons
 void write_file(const std::filesystem::path& path, std::string_view content);
 std::string read_file(const std::filesystem::path& path);
 
+/// CRC-32. For several pieces, pass each result on as `so_far`.
+uint32_t checksum_of(std::span<const std::byte> bytes, uint32_t so_far = 0);
+
 struct Safetensors {
   std::map<std::string, Tensor> tensors;
   std::map<std::string, std::string> metadata;

@@ -29,4 +29,29 @@ struct CrossEntropy {
 };
 inline constexpr CrossEntropy cross_entropy;
 
+/// Returns `loss`, and tells `fit` that it is a total divided by `weight`, so that batches add up to the
+/// loss of the whole set. Every built-in loss does this, and a plain mean over the rows need not.
+Tensor mean_over(double weight, Tensor loss);
+/// The same for a total that was divided by nothing.
+inline Tensor summed(Tensor loss) { return mean_over(0, std::move(loss)); }
+
+/// While one lives, it collects what `mean_over` is told on this thread.
+class LossTerms {
+ public:
+  struct Term {
+    Tensor loss;
+    double weight;
+  };
+
+  LossTerms();
+  ~LossTerms();
+  LossTerms(const LossTerms&) = delete;
+  LossTerms& operator=(const LossTerms&) = delete;
+
+  pool::Vector<Term> terms;
+
+ private:
+  LossTerms* outer_;
+};
+
 }  // namespace xtape

@@ -65,6 +65,8 @@ class Shape {
   bool empty() const { return size_ == 0; }
   /// The product of the extents. A negative extent, or an overflow, is an error.
   int64_t elements() const;
+  /// The elements at one position of the first axis.
+  int64_t row_elements() const { return with(0, 1).elements(); }
 
   /// Negative positions count from the end.
   int64_t operator[](int64_t axis) const { return extents_[position(axis)]; }

@@ -96,7 +96,7 @@ Tensor PackedArray::unpack() const {
 
 Tensor PackedArray::unpack(std::span<const int64_t> rows) const {
   Tensor out = empty(shape.with(0, std::ssize(rows)), type.dtype());
-  const int64_t width = shape.with(0, 1).elements();
+  const int64_t width = shape.row_elements();
   std::byte* to = out.mutable_bytes().data();
   for (int64_t row : rows) {
     require(row >= 0 && row < shape[0], "unpack", "row {} is outside an array of shape {}", row, shape);

@@ -52,9 +52,10 @@ Tensor fused_mean_error(const char* name, AnyFormula formula, const Tensor& pred
 template <class Formula>
 Tensor mean_error(const char* name, const Formula& formula, const Tensor& prediction, const Tensor& target) {
   check_pair(name, prediction, target);
-  if (prefer_definition() || prediction.size() == 0) return mean(apply(formula, prediction - target, name));
+  if (prefer_definition() || prediction.size() == 0)
+    return mean_over(prediction.size(), mean(apply(formula, prediction - target, name)));
   return with_float(prediction.dtype(), [&]<class T>(T) {
-    return fused_mean_error<T>(name, AnyFormula(formula), prediction, target);
+    return mean_over(prediction.size(), fused_mean_error<T>(name, AnyFormula(formula), prediction, target));
   });
 }
 
@@ -76,14 +77,14 @@ Tensor entropy_definition(const Tensor& logits, const Targets& targets, const Cr
     loss = (1 - smoothing) * loss + smoothing * total(mean(weighted ? log_p * options.weight : log_p, -1));
   }
   const Tensor count = sum(weights);
-  return (0 - loss) / where(count, count, 1);
+  return mean_over(count.item(), (0 - loss) / where(count, count, 1));
 }
 
 template <class T>
 Tensor fused_entropy(const Tensor& logits, const Targets& targets) {
   const int64_t rows = rows_of(logits), classes = logits.shape().back();
   const int64_t *const labels = raw<int64_t>(targets.classes), *const counted = raw<int64_t>(targets.counted);
-  const double count = std::max<int64_t>(std::accumulate(counted, counted + rows, int64_t{0}), 1);
+  const double weight = std::accumulate(counted, counted + rows, int64_t{0}), count = std::max(weight, 1.0);
   const T share = 1 / count;
   const Tensor slopes = empty(logits.shape(), dtype_of<T>), log_sums = empty({rows, 2}, dtype_of<T>),
                losses = empty({rows}, DType::float64);
@@ -102,7 +103,7 @@ Tensor fused_entropy(const Tensor& logits, const Targets& targets) {
   });
   Tensor out = scalar(entropy_name, sum(losses).item() / count, logits.dtype());
   record(entropy_name, out, saved(slopes), wrt(logits, scaled_by));
-  return out;
+  return mean_over(weight, out);
 }
 
 }  // namespace
@@ -122,7 +123,7 @@ Tensor HuberLoss::operator()(const Tensor& prediction, const Tensor& target, dou
 
 Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& target) {
   check_pair("binary_cross_entropy_with_logits", logits, target);
-  return mean((1 - target) * logits + softplus(-logits));
+  return mean_over(logits.size(), mean((1 - target) * logits + softplus(-logits)));
 }
 
 Tensor CrossEntropy::operator()(const Tensor& logits, const Tensor& target,

@@ -1,7 +1,6 @@
-// Optimizers, schedules and the training loop.
+// Optimizers and schedules.
 #pragma once
 
-#include <xtape/fit.hpp>
 #include <xtape/lbfgs.hpp>
 #include <xtape/optimizer.hpp>
 #include <xtape/optimizers.hpp>

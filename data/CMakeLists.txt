@@ -1,0 +1,4 @@
+xtape_library(data xtape::core)
+
+add_subdirectory(tables)
+add_subdirectory(encoding)

@@ -1,0 +1,69 @@
+// How raw data becomes a network's inputs, and its outputs become raw units again.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <xtape/dataset.hpp>
+
+namespace xtape {
+
+enum class DataKind { table, series, text, arrays };
+
+/// How one column of a table, or one position of an array's last axis, is encoded.
+struct Feature {
+  enum class Type { number, date, category };
+
+  std::string name = {};
+  Type type = Type::number;
+  double mean = 0, scale = 1;                // a date is its days since 1970
+  bool indicator = false;                    // whether one more input is 1 for a missing cell
+  std::vector<double> periods = {};          // a date's seasons in days, a sine and a cosine each
+  std::string date_format = {};              // as training read it
+  std::vector<std::string> categories = {};  // one input each
+  bool pooled = false;                       // whether one more input stands for all the rarer categories
+
+  /// How many of the network's inputs it fills.
+  int64_t width() const;
+};
+
+struct Encoding {
+  DataKind kind = DataKind::arrays;
+  /// The network's shapes, with -1 for the batch:
+  ///   table   [-1, inputs]          -> [-1, targets or classes]
+  ///   series  [-1, window, inputs]  -> [-1, horizon * targets] or [-1, classes]
+  ///   text    [-1, context]         -> [-1, context, classes]
+  ///   arrays  [-1, ...]             -> the labels' shape, and an axis of classes if they are classes
+  Shape input = {}, output = {};
+
+  /// For arrays: one for each position of the last axis, one for all, or none to pass values as they are.
+  std::vector<Feature> inputs = {}, targets = {};
+  std::vector<std::string> classes = {};  // empty for regression; for text, its characters
+  std::vector<double> class_shares = {};  // in the training data
+  int64_t vocabulary = 0;                 // if positive, the inputs are int64 ids below it
+
+  int64_t horizon = 0;
+  Feature time = {};                      // the column that orders a series; unnamed if none does
+  std::vector<std::string> columns = {};  // all those of the training table
+  bool had_header = true;
+  char separator = 0, decimal = 0;
+  bool flat_labels = false;  // whether regression labels were [N], which the network gives as [N, 1]
+
+  /// Whether targets are int64 class indices, with -100 at padding, and outputs are logits.
+  bool classifies() const { return !classes.empty(); }
+  /// Outputs or regression targets, as float64 in the targets' own units. Logits become probabilities.
+  Tensor decode(const Tensor& outputs) const;
+  /// A name for each position of a regression's last axis ("rent", "Temp+1"), or the one class column's.
+  std::vector<std::string> output_names() const;
+
+  /// The outputs of a network that only guesses, for a batch from `prepare`, to be scored like any others.
+  Tensor guess(const Batch& batch, DType dtype) const;
+  /// "the mean", "the commonest class" or "the last value".
+  std::string guess_name() const;
+
+  /// For text: int64 [T], as places in `classes`. A character that is not there is E_DATA.
+  Tensor encode_text(std::string_view text) const;
+};
+
+}  // namespace xtape

@@ -1,0 +1,50 @@
+// Tables, series, text and arrays, all turned into one thing: examples that are gathered a batch at a time.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <xtape/dataset.hpp>
+#include <xtape/encoding.hpp>
+#include <xtape/table.hpp>
+
+namespace xtape {
+
+/// Files or, if `data` is empty, arrays in memory.
+struct DataSource {
+  std::filesystem::path data = {}, labels = {}, lengths = {};
+  Batch tensors = {};
+};
+
+/// The kind of data follows from these: `context` means text, `window` a series, `targets` a table, and
+/// none of them arrays.
+struct DataOptions {
+  std::vector<std::string> targets = {}, ignore = {}, numeric = {}, categorical = {};
+  int64_t window = 0, horizon = 1, context = 0;
+  TableOptions table = {};
+  std::optional<bool> classify = {};  // by default, a text target or one-axis integer labels
+  std::optional<bool> ids = {};       // whether an array holds token ids: by default, [N, T] integers wider
+                                      // than a byte and not negative
+  std::optional<DataSource> valid = {};
+  double valid_fraction = 0.1;  // used if there is no `valid`; 0 for no validation
+  uint64_t seed = 0;
+  DType dtype = DType::float32;
+};
+
+struct Prepared {
+  Encoding encoding;
+  Dataset train, valid;  // each owns its data, and may be gathered from several threads
+  Notes notes;
+};
+
+/// Reads and splits data, and fits an encoding to the training part unless one is given. The same arguments
+/// give the same result, and no generator is touched.
+Prepared prepare(const DataSource& source, const DataOptions& options, const Encoding* given = nullptr);
+
+/// All the examples in `source` that have a target. Of the options, only `table` and `dtype` count.
+Dataset read_examples(const DataSource& source, const Encoding& encoding, const DataOptions& options,
+                      Notes& notes);
+
+}  // namespace xtape

@@ -1,0 +1,207 @@
+#include "arrays.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <xtape/check.hpp>
+#include <xtape/files.hpp>
+#include <xtape/ops.hpp>
+
+#include "features.hpp"
+#include "unicode.hpp"
+
+namespace xtape::data {
+namespace {
+
+Array open_array(const std::filesystem::path& path, const Tensor& tensor, const std::string& role) {
+  if (!path.empty()) {
+    const auto packed = std::make_shared<const PackedArray>(read_packed_array(path));
+    return {path.string(), packed->shape, packed->type.dtype() == DType::int64, packed->type.size == 1,
+            [packed](Dataset::Rows rows) { return packed->unpack(rows); }};
+  }
+  if (!tensor.defined()) return {};
+  return {role, tensor.shape(), tensor.dtype() == DType::int64, false,
+          [constant = detach(tensor)](Dataset::Rows rows) { return take_rows(constant, rows); }};
+}
+
+void check_lengths(const Arrays& arrays) {
+  const Array& lengths = arrays.lengths;
+  if (lengths.shape.size() != 1 || !lengths.is_integer || arrays.x.shape.size() < 2) {
+    fail(ErrorCode::data, lengths.name, "lengths are integers [N] for inputs [N, T, ...]; got {} and {}",
+         lengths.shape, arrays.x.shape);
+  }
+  const Tensor all = lengths.take(count_up(0, arrays.rows()));
+  for (int64_t row = 0; row < arrays.rows(); ++row) {
+    if (const int64_t length = all.data<int64_t>()[row]; length < 0 || length > arrays.x.shape[1]) {
+      fail(ErrorCode::data, lengths.name, "row {} has the length {}, outside 0 to {}", row, length,
+           arrays.x.shape[1]);
+    }
+  }
+}
+
+/// One feature for each position of the last axis; or one for all, as suits an image's pixels.
+std::vector<Feature> fit_scales(const Arrays& arrays, const Array& array, const Indices& train) {
+  const bool shared =
+      array.shape.size() == 1 || array.is_bytes || (array.shape.size() == 2 && arrays.is_padded(array));
+  std::vector<Moments> moments(shared ? 1 : array.shape.back());
+  arrays.for_each_row(array, train, [&](int64_t, std::span<const double> values) {
+    for (size_t first = 0; first < values.size(); first += moments.size()) {
+      for (size_t i = 0; i < moments.size(); ++i) moments[i].add(values[first + i]);
+    }
+  });
+  std::vector<Feature> features;
+  features.reserve(moments.size());
+  for (const Moments& one : moments) features.push_back(one.feature(""));
+  return features;
+}
+
+/// One more than the greatest id, or 0 if the inputs are not ids.
+int64_t find_vocabulary(const Arrays& arrays, std::optional<bool> asked) {
+  const Array& x = arrays.x;
+  if (!asked.value_or(x.is_integer && !x.is_bytes && x.shape.size() == 2)) return 0;
+  if (!x.is_integer)
+    fail(ErrorCode::data, x.name, "an embedding takes integer ids, and this array has floats");
+  double least = 0, most = 0;
+  arrays.for_each_row(x, count_up(0, arrays.rows()), [&](int64_t, std::span<const double> ids) {
+    for (double id : ids) least = std::min(least, id), most = std::max(most, id);
+  });
+  if (asked && (least < 0 || most >= INT32_MAX)) {
+    fail(ErrorCode::data, x.name, "token ids are 0 to 2147483646, and these are {} to {}", least, most);
+  }
+  return asked || (least >= 0 && most < max_classes) ? static_cast<int64_t>(most) + 1 : 0;
+}
+
+void fit_array_classes(const Arrays& arrays, const Indices& train, Encoding& encoding) {
+  std::map<double, int64_t> seen;
+  arrays.for_each_row(arrays.y, count_up(0, arrays.rows()), [&](int64_t row, std::span<const double> labels) {
+    const bool trains = std::binary_search(train.begin(), train.end(), row);
+    for (double label : labels) {
+      if (label != std::round(label))
+        fail(ErrorCode::data, arrays.y.name, "row {}: the class {} is not whole", row, label);
+      if (label != ignored_target && seen.size() <= max_classes) seen[label] += trains;
+    }
+  });
+  check_class_count(seen.size(), arrays.y.name);
+  std::vector<int64_t> counts;
+  for (const auto& [label, count] : seen)
+    encoding.classes.push_back(fmt::format("{:.0f}", label + 0.0)), counts.push_back(count);
+  encoding.class_shares = class_shares(counts);
+}
+
+void check_finite(const Arrays& arrays, const Array& array) {
+  if (array.is_integer) return;
+  arrays.for_each_row(array, count_up(0, arrays.rows()), [&](int64_t row, std::span<const double> values) {
+    for (double value : values) {
+      if (!std::isfinite(value))
+        fail(ErrorCode::data, array.name, "row {} holds {}; values must be finite", row, value);
+    }
+  });
+}
+
+/// As the network sees it: a column of single values is [N, 1].
+Shape batch_shape(const Array& array) {
+  return array.shape.size() == 1 ? Shape{-1, 1} : array.shape.with(0, -1);
+}
+
+/// Labels [N, 1] are one class a row.
+Shape label_shape(const Array& labels) {
+  return batch_shape(labels) == Shape{-1, 1} ? Shape{-1} : batch_shape(labels);
+}
+
+}  // namespace
+
+Arrays::Arrays(const DataSource& source)
+    : x(open_array(source.data, source.tensors.x, "the inputs")),
+      y(open_array(source.labels, source.tensors.y, "the labels")),
+      lengths(open_array(source.lengths, source.tensors.lengths, "the lengths")) {
+  require(static_cast<bool>(x), "prepare", "no data was given");
+  for (const Array* array : {&x, &y, &lengths}) {
+    if (!*array) continue;
+    if (array->shape.empty() || array->shape.row_elements() == 0) {
+      fail(ErrorCode::data, array->name, "expected rows of values, got the shape {}", array->shape);
+    }
+    if (array->shape[0] != rows()) {
+      fail(ErrorCode::data, array->name, "the {} have {} rows, which do not match the {} rows of {}",
+           array == &y ? "labels" : "lengths", array->shape[0], rows(), x.name);
+    }
+  }
+  if (lengths) check_lengths(*this);
+  check_finite(*this, x);
+  if (y) check_finite(*this, y);
+}
+
+bool Arrays::is_padded(const Array& array) const {
+  return lengths && array.shape.size() >= 2 && array.shape[1] == x.shape[1];
+}
+
+void Arrays::for_each_row(const Array& array, const Indices& rows,
+                          const std::function<void(int64_t, std::span<const double>)>& visit) const {
+  const int64_t width = array.shape.row_elements();
+  const size_t step = std::max<int64_t>(1, (1 << 15) / width);  // a block that stays in cache
+  for (size_t first = 0; first < rows.size(); first += step) {
+    const Dataset::Rows block = std::span(rows).subspan(first, std::min(step, rows.size() - first));
+    const Tensor values = array.take(block).to(DType::float64);
+    const Tensor real = is_padded(array) ? lengths.take(block) : Tensor();
+    for (size_t i = 0; i < block.size(); ++i) {
+      const size_t count = real.defined() ? real.data<int64_t>()[i] * (width / x.shape[1]) : width;
+      visit(block[i], {values.data<double>() + i * width, count});
+    }
+  }
+}
+
+bool labels_are_classes(const Arrays& arrays, const DataOptions& options) {
+  return options.classify.value_or(arrays.y.is_integer && arrays.y.shape.size() == 1);
+}
+
+Encoding fit_arrays(const Arrays& arrays, const DataOptions& options, const Indices& train, Notes& notes) {
+  Encoding encoding{.input = batch_shape(arrays.x), .vocabulary = find_vocabulary(arrays, options.ids)};
+  if (encoding.vocabulary == 0) encoding.inputs = fit_scales(arrays, arrays.x, train);
+  notes.push_back(fmt::format(
+      "inputs {}: {}", arrays.x.shape,
+      encoding.vocabulary > 0 ? fmt::format("token ids below {}", encoding.vocabulary) : "numbers"));
+  if (labels_are_classes(arrays, options)) {
+    fit_array_classes(arrays, train, encoding);
+    encoding.output = label_shape(arrays.y);
+    encoding.output.push_back(std::ssize(encoding.classes));
+    notes.push_back(fmt::format("labels {}: {} classes", arrays.y.shape, encoding.classes.size()));
+  } else {
+    if (arrays.y.shape.size() == 2 && arrays.y.shape[1] > 1 && arrays.is_padded(arrays.y)) {
+      fail(ErrorCode::data, arrays.y.name,
+           "labels {} of padded sequences may be one for each position, or as many for each sequence; "
+           "for the first, save them as [N, T, 1], or give --loss cross_entropy if they are classes",
+           arrays.y.shape);
+    }
+    encoding.targets = fit_scales(arrays, arrays.y, train);
+    encoding.output = batch_shape(arrays.y);
+    encoding.flat_labels = arrays.y.shape.size() == 1;
+    const bool suggest = arrays.y.is_integer && !options.classify;
+    notes.push_back(fmt::format("labels {}: numbers{}", arrays.y.shape,
+                                suggest ? "; if they are classes, give --loss cross_entropy" : ""));
+  }
+  return encoding;
+}
+
+void check_arrays(const Arrays& arrays, const Encoding& encoding) {
+  const Shape x = batch_shape(arrays.x), &input = encoding.input;
+  // Sequences may have another length than in training, if the network allows it.
+  const bool is_sequence =
+      x.size() == input.size() && (x.size() > 2 || encoding.vocabulary > 0) && input.size() > 1;
+  if (x != (is_sequence ? input.with(1, x[1]) : input)) {
+    fail(ErrorCode::data, arrays.x.name, "the model takes inputs of shape {}, and these are {}", input,
+         arrays.x.shape);
+  }
+  if (encoding.vocabulary > 0 && !arrays.x.is_integer) {
+    fail(ErrorCode::data, arrays.x.name, "the model takes integer token ids, and these are floats");
+  }
+  if (!arrays.y) return;
+  const Shape& output = encoding.output;
+  Shape wanted(output.begin(), output.end() - encoding.classifies());
+  if (is_sequence && output.size() > 2 && output[1] == input[1]) wanted[1] = x[1];
+  if (wanted != (encoding.classifies() ? label_shape(arrays.y) : batch_shape(arrays.y))) {
+    fail(ErrorCode::data, arrays.y.name, "the model takes labels of shape {}, and these are {}", wanted,
+         arrays.y.shape);
+  }
+}
+
+}  // namespace xtape::data

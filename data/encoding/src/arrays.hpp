@@ -1,0 +1,39 @@
+// Arrays from files or from memory, behind one face.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "kinds.hpp"
+
+namespace xtape::data {
+
+struct Array {
+  std::string name;
+  Shape shape;
+  bool is_integer = false, is_bytes = false;
+  std::function<Tensor(Dataset::Rows)> take;  // empty if there is no such array
+
+  explicit operator bool() const { return static_cast<bool>(take); }
+};
+
+struct Arrays {
+  Array x, y, lengths;
+
+  /// Checks that they have equally many rows, and that the lengths fit.
+  explicit Arrays(const DataSource& source);
+
+  int64_t rows() const { return x.shape[0]; }
+  /// Calls `visit(row, values)` with each of `rows` in x or y, as doubles and without padding.
+  void for_each_row(const Array& array, const Indices& rows,
+                    const std::function<void(int64_t, std::span<const double>)>& visit) const;
+  /// Whether the array has the inputs' time axis, and so their padding.
+  bool is_padded(const Array& array) const;
+};
+
+/// Fits an encoding, or checks the data against one. The second takes labels only if there are some.
+Encoding fit_arrays(const Arrays& arrays, const DataOptions& options, const Indices& train, Notes& notes);
+void check_arrays(const Arrays& arrays, const Encoding& encoding);
+bool labels_are_classes(const Arrays& arrays, const DataOptions& options);
+
+}  // namespace xtape::data

@@ -1,0 +1,83 @@
+#include "encoded_rows.hpp"
+
+#include <algorithm>
+
+#include <xtape/check.hpp>
+
+#include "input_formulas.hpp"
+
+namespace xtape::data {
+namespace {
+
+bool is_category(const Feature& feature) { return feature.type == Feature::Type::category; }
+
+int32_t hot_input(const Feature& feature, int64_t offset, double code) {
+  if (std::isnan(code)) return feature.indicator ? offset + feature.width() - 1 : -1;
+  const bool known = code >= 0 && code < static_cast<double>(feature.width() - feature.indicator);
+  return known ? offset + static_cast<int64_t>(code) : -1;
+}
+
+}  // namespace
+
+std::vector<int64_t> input_offsets(const std::vector<Feature>& features) {
+  std::vector<int64_t> offsets(features.size() + 1);
+  for (bool categories : {false, true}) {
+    for (size_t i = 0; i < features.size(); ++i) {
+      if (is_category(features[i]) == categories)
+        offsets[i] = offsets.back(), offsets.back() += features[i].width();
+    }
+  }
+  return offsets;
+}
+
+EncodedRows::EncodedRows(const std::vector<Feature>& features, int64_t rows,
+                         const std::function<Values(size_t)>& read, DType dtype) {
+  const std::vector<int64_t> offsets = input_offsets(features);
+  int64_t stride = width_ = offsets.back();
+  for (const Feature& feature : features) {
+    if (is_category(feature)) stride -= feature.width(), ++category_columns_;
+  }
+  numbers_ = empty({rows, stride}, dtype);
+  ones_.resize(rows * category_columns_);
+  for (size_t i = 0, category = 0; i < features.size(); ++i) {
+    const Feature& f = features[i];
+    const Values values = read(i);
+    if (is_category(f)) {
+      for (int64_t r = 0; r < rows; ++r)
+        ones_[r * category_columns_ + category] = hot_input(f, offsets[i], values[r]);
+      ++category;
+      continue;
+    }
+    detail::with_float(dtype, [&]<class T>(T) {
+      T* out = numbers_.mutable_data<T>();
+      for (int64_t r = 0; r < rows; ++r) {
+        inputs::encode_number(values[r], f.mean, f.scale, f.periods.data(), f.periods.size(), f.indicator,
+                              out + r * stride + offsets[i]);
+      }
+    });
+  }
+}
+
+EncodedRows::EncodedRows(const std::vector<Feature>& features, const Table& table, DType dtype, Notes& notes)
+    : EncodedRows(
+          features, table.rows(), [&](size_t i) { return read_feature(table, features[i], notes); }, dtype) {}
+
+Tensor EncodedRows::gather(Dataset::Rows rows) const {
+  Tensor batch = empty({rows.size(), width_}, numbers_.dtype());
+  const int64_t count = numbers_.shape()[0], stride = numbers_.shape()[1];
+  detail::with_float(batch.dtype(), [&]<class T>(T) {
+    const T* numbers = numbers_.data<T>();
+    T* out = batch.mutable_data<T>();
+    for (int64_t row : rows) {
+      require(row >= 0 && row < count, "gather", "row {} is outside a table of {}", row, count);
+      std::fill(std::copy_n(numbers + row * stride, stride, out), out + width_, T{0});
+      for (int32_t one : std::span(ones_).subspan(row * category_columns_, category_columns_)) {
+        if (one >= 0) out[one] = 1;
+      }
+      out += width_;
+    }
+  });
+  return batch;
+}
+
+}  // namespace xtape::data

@@ -1,0 +1,33 @@
+// A table's rows as a network's inputs.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include <xtape/examples.hpp>
+
+#include "columns.hpp"
+
+namespace xtape::data {
+
+/// Where each feature's inputs start, and at the end how many there are. Numbers and dates come first.
+std::vector<int64_t> input_offsets(const std::vector<Feature>& features);
+
+/// Keeps numbers encoded, but categories as one index each: their one-hots exist only in a batch.
+class EncodedRows {
+ public:
+  /// `read` gives the values of the feature at a position, as read_feature does.
+  EncodedRows(const std::vector<Feature>& features, int64_t rows, const std::function<Values(size_t)>& read,
+              DType dtype);
+  EncodedRows(const std::vector<Feature>& features, const Table& table, DType dtype, Notes& notes);
+
+  /// [rows, width]
+  Tensor gather(Dataset::Rows rows) const;
+
+ private:
+  Tensor numbers_;
+  std::vector<int32_t> ones_;  // for each row and category column, the input that is 1, or -1
+  int64_t width_, category_columns_ = 0;
+};
+
+}  // namespace xtape::data

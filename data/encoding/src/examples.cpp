@@ -1,0 +1,127 @@
+#include <xtape/examples.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include <xtape/check.hpp>
+#include <xtape/files.hpp>
+#include <xtape/ops.hpp>
+
+#include "kinds.hpp"
+#include "unicode.hpp"
+
+namespace xtape {
+namespace data {
+namespace {
+
+DataKind kind_asked(const DataSource& source, const DataOptions& options) {
+  const bool table = !options.targets.empty(), arrays = !source.labels.empty() || source.data.empty();
+  require(options.window >= 0 && options.context >= 0 && options.horizon >= 1, "train",
+          "--window, --horizon and --context must be positive");
+  require(options.window == 0 || table, "--window", "needs --target");
+  require(options.horizon == 1 || options.window > 0, "--horizon", "needs --window");
+  require(table + arrays + (options.context > 0) == 1, "train",
+          "give one of --target for a table, --labels for arrays and --context for text");
+  if (table) return options.window > 0 ? DataKind::series : DataKind::table;
+  return arrays ? DataKind::arrays : DataKind::text;
+}
+
+/// A model's encoding settles everything; an option that says otherwise must not be silently dropped.
+void check_agrees(const DataOptions& options, const Encoding& given) {
+  std::vector<std::string> asked, known;
+  for (const std::string& name : options.targets) asked.push_back(name_key(name));
+  for (const Feature& target : given.targets) known.push_back(name_key(target.name));
+  require(asked.empty() || asked == known, "--target", "the model's targets are {}", shown(known));
+  const auto length = [&](DataKind kind) { return given.kind == kind ? given.input[1] : 0; };
+  require(options.window == 0 || options.window == length(DataKind::series), "--window", "the model's is {}",
+          length(DataKind::series));
+  require(options.horizon == 1 || options.horizon == given.horizon, "--horizon", "the model's is {}",
+          given.horizon);
+  require(options.context == 0 || options.context == length(DataKind::text), "--context", "the model's is {}",
+          length(DataKind::text));
+  require(options.classify.value_or(given.classifies()) == given.classifies(), "--loss",
+          "the model is for {}", given.classifies() ? "classes" : "regression");
+}
+
+Prepared prepare_kind(DataKind kind, const Request& request) {
+  require(request.options.dtype != DType::int64, "prepare", "expected float32 or float64, got int64");
+  if (kind == DataKind::arrays) return prepare_arrays(request);
+  require(request.source.labels.empty() && request.source.lengths.empty(), "prepare",
+          "--labels and --lengths go with arrays only");
+  if (kind == DataKind::text) return prepare_text(request);
+  return kind == DataKind::table ? prepare_table(request) : prepare_series(request);
+}
+
+}  // namespace
+
+int64_t valid_count(int64_t count, double fraction) {
+  if (fraction == 0 || count < 2) return 0;
+  return std::clamp<int64_t>(std::llround(static_cast<double>(count) * fraction), 1, count - 1);
+}
+
+Split split_rows(const Indices& rows, const std::vector<double>& strata, bool are_classes,
+                 const Request& request) {
+  const int64_t count = std::ssize(rows), held = valid_count(count, request.valid_fraction);
+  if (held == 0) return {rows, {}};
+  std::mt19937_64 random(request.options.seed);
+  std::vector<std::pair<double, int64_t>> order;
+  order.reserve(count);
+  for (int64_t row : rows) order.emplace_back(strata[row], row);
+  std::shuffle(order.begin(), order.end(), random);
+  std::stable_sort(order.begin(), order.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+
+  std::vector<bool> is_held(strata.size());
+  for (int64_t i = 0; i < held; ++i) {
+    const int64_t first = i * count / held, end = (i + 1) * count / held;
+    is_held[order[first + random() % (end - first)].second] = true;
+  }
+  for (int64_t first = 0, end = 0; are_classes && first < count; first = end) {
+    bool all_held = true;
+    for (; end < count && order[end].first == order[first].first; ++end)
+      all_held &= is_held[order[end].second];
+    if (all_held) is_held[order[first].second] = false;
+  }
+  Split split;
+  for (int64_t row : rows) (is_held[row] ? split.valid : split.train).push_back(row);
+  return split;
+}
+
+Indices count_up(int64_t first, int64_t end) {
+  Indices indices(std::max<int64_t>(end - first, 0));
+  std::iota(indices.begin(), indices.end(), first);
+  return indices;
+}
+
+Tensor take_rows(const Tensor& tensor, Dataset::Rows rows) {
+  return index_select(tensor, 0, Tensor(rows, {rows.size()}));
+}
+
+}  // namespace data
+
+Prepared prepare(const DataSource& source, const DataOptions& options, const Encoding* given) {
+  require(options.valid_fraction >= 0 && options.valid_fraction < 1, "--valid-fraction",
+          "expected at least 0 and less than 1, got {}", options.valid_fraction);
+  if (given != nullptr) data::check_agrees(options, *given);
+  const DataKind kind = given != nullptr ? given->kind : data::kind_asked(source, options);
+  Prepared prepared =
+      data::prepare_kind(kind, {source, options, given, options.valid ? 0 : options.valid_fraction, true});
+  if (options.valid) {
+    Notes notes;
+    prepared.valid = read_examples(*options.valid, prepared.encoding, options, notes);
+    for (const std::string& note : notes) prepared.notes.push_back("in validation, " + note);
+  }
+  return prepared;
+}
+
+Dataset read_examples(const DataSource& source, const Encoding& encoding, const DataOptions& options,
+                      Notes& notes) {
+  const DataOptions used{.table = options.table, .dtype = options.dtype};
+  Prepared prepared = data::prepare_kind(encoding.kind, {source, used, &encoding, 0, false});
+  notes.insert(notes.end(), prepared.notes.begin(), prepared.notes.end());
+  return std::move(prepared.train);
+}
+
+}  // namespace xtape

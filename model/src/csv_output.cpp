@@ -1,0 +1,102 @@
+// Predictions as CSV.
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include <xtape/check.hpp>
+
+#include "cells.hpp"
+#include "predictions.hpp"
+
+namespace xtape {
+namespace data {
+namespace {
+
+class CsvRows {
+ public:
+  /// A spreadsheet runs a cell that starts as a formula does, unless an apostrophe marks it as text.
+  void add_text(std::string_view text) {
+    const bool is_formula = text.find_first_of("=+-@\t\r") == 0 && !read_cell(text).is_number();
+    const bool quoted = text.find_first_of("\",;\t\r\n") != std::string_view::npos;
+    rows_.append(quoted ? "\"" : "").append(is_formula ? "'" : "");
+    for (char c : text) rows_.append(c == '"' ? 2 : 1, c);
+    rows_.append(quoted ? "\"," : ",");
+  }
+  /// Blank for NaN.
+  void add_number(double value, int digits) {
+    char text[32];
+    if (!std::isnan(value))
+      rows_.append(text, std::to_chars(text, std::end(text), value, std::chars_format::general, digits).ptr);
+    rows_ += ',';
+  }
+  /// A lone blank cell is quoted, since readers skip an empty line.
+  void end_row() {
+    rows_.pop_back();
+    rows_ += rows_.size() == row_start_ ? "\"\"\n" : "\n";
+    row_start_ = rows_.size();
+  }
+  void flush(const Sink& out) {
+    out(rows_);
+    rows_.clear(), row_start_ = 0;
+  }
+
+ private:
+  std::string rows_;
+  size_t row_start_ = 0;
+};
+
+/// Where each row has several positions, as a sequence has, the names get the position's number.
+void add_header(CsvRows& csv, const Encoding& encoding, int64_t positions) {
+  std::vector<std::string> names = encoding.output_names();
+  for (const std::string& label : encoding.classes) names.push_back("p_" + label);
+  for (int64_t position = 0; position < positions; ++position) {
+    for (const std::string& name : names)
+      csv.add_text(positions == 1 ? name : fmt::format("{}[{}]", name, position));
+  }
+  csv.end_row();
+}
+
+/// Enough to tell apart what the network can, even about a mean that dwarfs the spread.
+int significant_digits(const Model& model) {
+  int digits = model.network().dtype() == DType::float64 ? 17 : 9;
+  for (const Feature& target : model.encoding().targets) {
+    const double leading = std::clamp(std::log10(std::abs(target.mean) / target.scale), 0.0, 8.0);
+    digits = std::max(digits, 9 + static_cast<int>(leading));
+  }
+  return digits;
+}
+
+}  // namespace
+}  // namespace data
+
+void Model::write_csv(const DataSource& source, const TableOptions& options,
+                      const std::vector<std::string>& keep, const Sink& out, Notes* notes) const {
+  using namespace data;
+  const bool from_table = reads_tables(encoding_);
+  require(from_table || keep.empty(), "--keep", "only a table has columns to keep");
+  const Table table = from_table ? read_table_for(encoding_, source.data, options, false, keep) : Table();
+  const Queries queries = from_table ? queries_of(*this, table, notes) : queries_of(*this, source);
+  const int digits = significant_digits(*this);
+  CsvRows csv;
+  std::vector<const Column*> kept;
+  for (const std::string& name : keep) kept.push_back(&table.column(name)), csv.add_text(kept.back()->name);
+
+  for_each_batch(*this, queries, [&](int64_t first, const Tensor& batch) {
+    const int64_t width = batch.shape().back(), positions = batch.shape().row_elements() / width;
+    if (first == 0) add_header(csv, encoding_, positions);
+    const std::vector<std::string> likeliest =
+        encoding_.classifies() ? labels(batch) : std::vector<std::string>();
+    const double* value = batch.data<double>();
+    for (int64_t row = 0; row < batch.shape()[0]; ++row) {
+      for (const Column* column : kept) csv.add_text(column->verbatim[first + row]);
+      for (int64_t position = 0; position < positions; ++position) {
+        if (encoding_.classifies()) csv.add_text(likeliest[row * positions + position]);
+        for (int64_t i = 0; i < width; ++i) csv.add_number(*value++, digits);
+      }
+      csv.end_row();
+    }
+    csv.flush(out);
+  });
+}
+
+}  // namespace xtape

@@ -1,0 +1,139 @@
+// Time series, text and arrays.
+#include <cmath>
+
+#include "samples.hpp"
+
+using namespace xtape;
+using namespace xtape::testing;
+
+namespace {
+
+/// The level on day i is 100 + i, so that every value tells its time.
+std::string day_line(int i) { return fmt::format("2024-{:02}-{:02},{}", i / 31 + 7, i % 31 + 1, 100 + i); }
+const std::string levels = lines_of("day,level", 50, day_line);
+const DataOptions windowed{.targets = {"level"}, .window = 4, .horizon = 2, .valid_fraction = 0.2};
+
+DataSource in_memory(const Tensor& x, const Tensor& y, const Tensor& lengths = {}) {
+  return {.tensors = {x, y, lengths}};
+}
+
+}  // namespace
+
+TEST_CASE("no value from after its origin reaches a window") {
+  const Prepared data = prepared(levels, windowed);
+  CHECK(data.encoding.input == Shape{-1, 4, 4});  // the date's trend and week, and the level
+  CHECK(data.encoding.output_names() == std::vector<std::string>{"level+1", "level+2"});
+  const auto first_of = [&](const Dataset& examples) { return examples.gather(std::vector<int64_t>{0}); };
+  CHECK(near(data.encoding.decode(slice(first_of(data.train).x, 2, 3, 4)), {100, 101, 102, 103}));
+  CHECK(near(data.encoding.decode(first_of(data.train).y), {104, 105}));
+  CHECK(near(data.encoding.decode(amax(everything(data.train).y, {}, true)), {139}));
+  CHECK(near(data.encoding.decode(first_of(data.valid).y), {140, 141}));
+  CHECK(near(data.encoding.decode(data.encoding.guess(first_of(data.valid), DType::float32)), {139, 139}));
+
+  // Another future changes neither training, nor the window that forecasts it.
+  const Prepared other = prepared(replaced(levels, ",14", ",-9"), windowed);
+  CHECK(same_bits(everything(other.train).x, everything(data.train).x));
+  CHECK(same_bits(everything(other.train).y, everything(data.train).y));
+  CHECK(same_bits(first_of(other.valid).x, first_of(data.valid).x));
+}
+
+TEST_CASE("a series is put in the order of time") {
+  const Prepared reference = prepared(levels, windowed);
+  CHECK(same_examples(prepared(lines_of("day,level", 50, [](int i) { return day_line(49 - i); }), windowed),
+                      reference));
+  CHECK(same_examples(
+      prepared(lines_of("day,level", 50, [](int i) { return day_line(i * 7 % 50); }), windowed), reference));
+  const auto years = [](int first, int step) {
+    return lines_of("year,level", 50, [=](int i) { return fmt::format("{0},{0}.5", first + step * i); });
+  };
+  CHECK(same_examples(prepared(years(1999, -1), windowed), prepared(years(1950, 1), windowed)));
+  CHECK_FAILS(prepared(levels + day_line(3), windowed), "E_DATA", "line 52", "repeated time", "line 5");
+  CHECK_FAILS(prepared(levels + ",7", windowed), "E_DATA", "line 52");
+  CHECK_FAILS(prepared(levels, {.targets = {"level"}, .window = 45}), "E_DATA", "--window 45");
+  CHECK(noted(prepared(levels + day_line(60), windowed).notes, {"1 gap", "lines 51 and 52"}));
+}
+
+TEST_CASE("a row with no target still counts as history") {
+  const Prepared data = prepared(replaced(levels, ",110", ","), windowed);
+  CHECK(data.train.rows() == prepared(levels, windowed).train.rows() - 2);
+  const Batch after = data.train.gather(std::vector<int64_t>{5});
+  CHECK(near(data.encoding.decode(after.y), {111, 112}));
+  CHECK(near(slice(after.x, 2, 4, 5), {0, 0, 0, 1}));
+}
+
+TEST_CASE("a series' forecasts stand in the file's order, and wait for a full window") {
+  const Model model = model_for(prepared(levels, windowed).encoding, "flatten(); linear()");
+  const std::vector<double> forward = values(model.predict(table_of(levels)));
+  const std::string newest_first = lines_of("day,level", 50, [](int i) { return day_line(49 - i); });
+  const std::vector<double> backward = values(model.predict(table_of(newest_first)));
+  for (size_t i = 0; i < 50; ++i) {
+    CHECK(std::isnan(forward[2 * i]) == (i < 3));
+    CHECK((i < 3 ? std::isnan(backward[2 * (49 - i)]) : backward[2 * (49 - i)] == Approx(forward[2 * i])));
+  }
+  CHECK(csv_of(model, lines_of("day,level", 2, day_line)) == "level+1,level+2\n,\n,\n");
+}
+
+TEST_CASE("text is read as code points, and validated on its end") {
+  const Prepared data = prepared(
+      "\xEF\xBB\xBF"
+      "abé\r\nabé\r\nba",
+      {.context = 3, .valid_fraction = 0.2});
+  CHECK(data.encoding.classes == std::vector<std::string>{"\n", "a", "b", "é"});
+  const Batch first = data.train.gather(std::vector<int64_t>{0}), valid = everything(data.valid);
+  CHECK(values(first.x) == std::vector<double>{1, 2, 3});
+  CHECK(values(first.y) == std::vector<double>{2, 3, 0});
+  CHECK(data.train.rows() == 5);
+  CHECK(values(valid.y) == std::vector<double>{2, 1, -100});
+  CHECK(values(data.encoding.encode_text("éa")) == std::vector<double>{3, 1});
+  CHECK_FAILS(data.encoding.encode_text("a€"), "E_DATA", "€", "U+20AC");
+  CHECK_FAILS(prepared("abc", {.context = 8}), "E_DATA", "--context 8");
+  CHECK_FAILS(prepared("ab\ncaf\xE9 abc", {.context = 2}), "E_DATA", "line 2", "--encoding");
+}
+
+TEST_CASE("one-axis integer labels are classes, and others are numbers") {
+  const Tensor x({1.0, 10.0, 3.0, 30.0}, {2, 2});
+  const Prepared classes = prepare(in_memory(x, Tensor({7, -1}, {2})), {.valid_fraction = 0});
+  CHECK(classes.encoding.classes == std::vector<std::string>{"-1", "7"});
+  CHECK(near(everything(classes.train).x, {-1, -1, 1, 1}));
+  CHECK(same_bits(everything(classes.train).y, Tensor({1, 0}, {2})));
+  Notes notes;
+  CHECK_FAILS(read_examples(in_memory(x, Tensor({7, 2}, {2})), classes.encoding, {}, notes), "E_DATA",
+              "unseen label 2");
+  CHECK_FAILS(read_examples(in_memory(ones({2, 3}), Tensor({7, 7}, {2})), classes.encoding, {}, notes),
+              "E_DATA", "[2, 3]");
+
+  const Prepared numbers = prepare(in_memory(x, Tensor({7.0, -1.0}, {2})), {.valid_fraction = 0});
+  CHECK(near(numbers.encoding.decode(everything(numbers.train).y), Tensor({7.0, -1.0}, {2, 1})));
+  CHECK(model_for(numbers.encoding).predict(x).shape() == Shape{2});
+  CHECK_FAILS(prepare(in_memory(x, ones({3})), {}), "E_DATA", "labels have 3 rows", "2 rows");
+  CHECK_FAILS(prepare(in_memory(x, Tensor({1.0, double{NAN}}, {2})), {}), "E_DATA", "row 1", "finite");
+}
+
+TEST_CASE("padding counts for nothing") {
+  const Tensor lengths({1, 2}, {2});
+  const DataOptions options{.classify = true, .valid_fraction = 0};
+  const Prepared ids =
+      prepare(in_memory(Tensor({4, -9, 2, 3}, {2, 2}), Tensor({5, 99, 6, 5}, {2, 2}), lengths), options);
+  CHECK(ids.encoding.vocabulary == 5);
+  CHECK(ids.encoding.output == Shape{-1, 2, 2});
+  CHECK(values(everything(ids.train).x) == std::vector<double>{4, 0, 2, 3});
+  CHECK(values(everything(ids.train).y) == std::vector<double>{0, -100, 1, 0});
+
+  const Tensor x({1.0, double{NAN}, 2.0, 3.0}, {2, 2, 1});
+  const Prepared numbers = prepare(in_memory(x, Tensor({0, 1}, {2}), lengths), options);
+  CHECK(near(everything(numbers.train).x, {-std::sqrt(1.5), 0, 0, std::sqrt(1.5)}));
+  CHECK_FAILS(prepare(in_memory(x, Tensor({0, 1}, {2}), Tensor({1, 3}, {2})), options), "E_DATA", "length 3");
+  CHECK_FAILS(prepare(in_memory(x, ones({2, 2}), lengths), {}), "E_DATA", "[N, T, 1]");
+}
+
+TEST_CASE("an image's bytes share one scale") {
+  const TempFolder folder;
+  write_npy(folder / "labels.npy", Tensor({0, 1}, {2}));
+  const Prepared data =
+      prepare({fixture("core/files/fixtures/pixels.idx.gz"), folder / "labels.npy"}, {.valid_fraction = 0});
+  CHECK(data.encoding.vocabulary == 0);
+  REQUIRE(data.encoding.inputs.size() == 1);
+  CHECK(data.encoding.inputs[0].mean == Approx(265.0 / 6));
+  const Tensor pixels({0.0, 1.0, 2.0, 3.0, 4.0, 255.0}, {2, 3});
+  CHECK(near(everything(data.train).x, values((pixels - mean(pixels)) / sqrt(var(pixels, {}, false, 0)))));
+}
