@@ -1,7 +1,7 @@
 xtape_library(core xtensor fmt::fmt)
 target_include_directories(xtape_core PRIVATE .)
-target_link_libraries(xtape_core PRIVATE TBB::tbb ZLIB::ZLIB ${XTAPE_OPENBLAS})
-xtape_compile_with(xtape_core xtensor-blas nlohmann_json::nlohmann_json)
+target_link_libraries(xtape_core PRIVATE TBB::tbb ZLIB::ZLIB)
+xtape_compile_with(xtape_core nlohmann_json::nlohmann_json)
 # Tensor, tape, pool and loops are compiled as one, so that the many short calls between them are inlined.
 set_target_properties(xtape_core PROPERTIES UNITY_BUILD_MODE GROUP)
 get_target_property(sources xtape_core SOURCES)
@@ -9,9 +9,6 @@ foreach(source IN LISTS sources)
   string(REGEX MATCH "/src/(files|ops)/[^/]*$" folder ${source})
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP engine${CMAKE_MATCH_1})
 endforeach()
-# xtensor-blas brings its own declarations of the BLAS, and global names that a unity build would spread.
-set_source_files_properties(src/loops/blas.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-                                                          COMPILE_DEFINITIONS WITH_OPENBLAS)
 # On its own, xtensor's printing is linked only into programs that print.
 set_source_files_properties(src/print.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

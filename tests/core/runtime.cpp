@@ -6,8 +6,6 @@
 #include "../../core/src/machine.hpp"
 #include "cases.hpp"
 
-extern "C" int openblas_get_num_threads();
-
 namespace xtape::testing {
 namespace {
 
@@ -110,7 +108,6 @@ TEST_CASE("threads may share a parameter, each with a tape of its own") {
 }
 
 TEST_CASE("updates flush denormals, and leave the process's settings as they were") {
-  const int blas_threads = openblas_get_num_threads();
   const Tensor weight = ones({9}), mean = full({9}, 1.2e-38), square = full({9}, 1e-40);
   adam_update(weight, zeros({9}), mean, square, {.lr = 0.1});
 #ifdef __x86_64__
@@ -120,7 +117,6 @@ TEST_CASE("updates flush denormals, and leave the process's settings as they wer
   volatile float tiny = 1e-38F;
   CHECK(tiny / 100 > 0);
   CHECK(std::fegetround() == FE_TONEAREST);
-  CHECK(openblas_get_num_threads() == blas_threads);
 }
 
 TEST_CASE("a container's quota sets the thread count and the memory limit") {

@@ -19,6 +19,15 @@ void* product_scratch() {
 
 namespace {
 
+/// The part of a product that makes `count` rows of c, or columns, from `first` on.
+template <class T>
+kernels::Product<T> part_of(kernels::Product<T> p, bool rows, int64_t first, int64_t count) {
+  if (rows) return {count, p.n, p.k, p.a.from(first), p.b, p.c.from(first), p.bias, p.accumulate};
+  return {
+      p.m,         count, p.k, p.a, p.b.from(0, first), p.c.from(0, first), p.bias ? p.bias + first : nullptr,
+      p.accumulate};
+}
+
 template <class T>
 void multiply_in_strips(const kernels::Product<T>& p) {
   // Each element's sum runs in the same order wherever c is cut, as long as no part is thin. Cutting the
@@ -54,7 +63,7 @@ void multiply_in_halves(const kernels::Product<T>& p) {
 
 template <class T>
 void multiply(const kernels::Product<T>& p) {
-  if (p.m == 0 || p.n == 0 || multiply_with_blas(p)) return;
+  if (p.m == 0 || p.n == 0) return;
   if (p.n == 1 && p.m > 1 && p.a.column_stride != 1 && p.c.row_stride == 1 && !p.bias) {
     // As one row rather than one column, the result fills the SIMD lanes.
     return multiply<T>(
