@@ -137,3 +137,25 @@ TEST_CASE("an image's bytes share one scale") {
   const Tensor pixels({0.0, 1.0, 2.0, 3.0, 4.0, 255.0}, {2, 3});
   CHECK(near(everything(data.train).x, values((pixels - mean(pixels)) / sqrt(var(pixels, {}, false, 0)))));
 }
+
+TEST_CASE("prepared examples have a checksum of their content, with a fitted or a given encoding") {
+  const TempFolder folder;
+  const auto check = [](const DataSource& source, const DataSource& other, const DataOptions& options) {
+    const Prepared fitted = prepare(source, options), given = prepare(source, options, &fitted.encoding);
+    CHECK(given.train.checksum() == fitted.train.checksum());
+    CHECK(given.valid.checksum() == fitted.valid.checksum());
+    CHECK(prepare(other, options, &fitted.encoding).train.checksum() != fitted.train.checksum());
+  };
+  const auto check_change = [&](const std::string& text, const char* from, const char* to,
+                                const DataOptions& options) {
+    check({folder.write("a", text)}, {folder.write("b", replaced(text, from, to))}, options);
+  };
+  check_change(bicycles(), "7.25,1,", "7.5,1,", {.targets = {"price"}});
+  check_change(bicycles(), "1,steel", "1,alloy", {.targets = {"price"}});
+  check_change(bicycles(), "1000.5", "1000.75", {.targets = {"price"}});
+  check_change(levels, ",110", ",111", windowed);
+  check_change(levels, ",110", ",111", {.context = 4});
+  const Tensor x = randn({20, 2}), y = randn({20});
+  check(in_memory(x, y), in_memory(x + 1, y), {});
+  check(in_memory(x, y), in_memory(x, y + 1), {});
+}

@@ -139,7 +139,7 @@ Prepared prepare_arrays(const Request& request) {
     if (padded && !classes.defined()) clear_padding(batch.y, batch.lengths);
     return batch;
   };
-  const Dataset all(arrays.rows(), gather);
+  const Dataset all(arrays.rows(), gather, [arrays] { return arrays.checksum(); });
   out.train = all.subset(std::move(split.train));
   out.valid = all.subset(std::move(split.valid));
   return out;

@@ -17,12 +17,21 @@ namespace {
 Array open_array(const std::filesystem::path& path, const Tensor& tensor, const std::string& role) {
   if (!path.empty()) {
     const auto packed = std::make_shared<const PackedArray>(read_packed_array(path));
-    return {path.string(), packed->shape, packed->type.dtype() == DType::int64, packed->type.size == 1,
-            [packed](Dataset::Rows rows) { return packed->unpack(rows); }};
+    return {path.string(),
+            packed->shape,
+            packed->type.dtype() == DType::int64,
+            packed->type.size == 1,
+            [packed](Dataset::Rows rows) { return packed->unpack(rows); },
+            packed->bytes};
   }
   if (!tensor.defined()) return {};
-  return {role, tensor.shape(), tensor.dtype() == DType::int64, false,
-          [constant = detach(tensor)](Dataset::Rows rows) { return take_rows(constant, rows); }};
+  const Tensor constant = detach(tensor);
+  return {role,
+          tensor.shape(),
+          tensor.dtype() == DType::int64,
+          false,
+          [constant](Dataset::Rows rows) { return take_rows(constant, rows); },
+          constant.bytes()};
 }
 
 void check_lengths(const Arrays& arrays) {
@@ -129,6 +138,10 @@ Arrays::Arrays(const DataSource& source)
   if (lengths) check_lengths(*this);
   check_finite(*this, x);
   if (y) check_finite(*this, y);
+}
+
+uint32_t Arrays::checksum() const {
+  return checksum_of(lengths.bytes, checksum_of(y.bytes, checksum_of(x.bytes)));
 }
 
 bool Arrays::is_padded(const Array& array) const {

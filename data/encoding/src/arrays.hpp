@@ -13,6 +13,7 @@ struct Array {
   Shape shape;
   bool is_integer = false, is_bytes = false;
   std::function<Tensor(Dataset::Rows)> take;  // empty if there is no such array
+  std::span<const std::byte> bytes;           // which `take` keeps alive
 
   explicit operator bool() const { return static_cast<bool>(take); }
 };
@@ -24,6 +25,7 @@ struct Arrays {
   explicit Arrays(const DataSource& source);
 
   int64_t rows() const { return x.shape[0]; }
+  uint32_t checksum() const;
   /// Calls `visit(row, values)` with each of `rows` in x or y, as doubles and without padding.
   void for_each_row(const Array& array, const Indices& rows,
                     const std::function<void(int64_t, std::span<const double>)>& visit) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <xtape/check.hpp>
+#include <xtape/files.hpp>
 
 #include "input_formulas.hpp"
 
@@ -78,6 +79,10 @@ Tensor EncodedRows::gather(Dataset::Rows rows) const {
     }
   });
   return batch;
+}
+
+uint32_t EncodedRows::checksum() const {
+  return checksum_of(std::as_bytes(std::span(ones_)), checksum_of(numbers_.bytes()));
 }
 
 }  // namespace xtape::data

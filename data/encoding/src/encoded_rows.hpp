@@ -23,6 +23,7 @@ class EncodedRows {
 
   /// [rows, width]
   Tensor gather(Dataset::Rows rows) const;
+  uint32_t checksum() const;
 
  private:
   Tensor numbers_;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include <xtape/check.hpp>
+#include <xtape/files.hpp>
 #include <xtape/ops.hpp>
 
 #include "encoded_rows.hpp"
@@ -167,11 +168,15 @@ Prepared prepare_series(const Request& request) {
       Series{{encoding.inputs, table, options.dtype, out.notes}, order, window});
   const Tensor y = encode_targets(targets, encoding, options.dtype);
   const Tensor latest = take_rows(y, latest_known(order, known));
-  const Dataset all(end, [series, y, latest, horizon](Dataset::Rows origins) {
+  const auto gather = [series, y, latest, horizon](Dataset::Rows origins) {
     const Tensor future = take_rows(y, series->rows_around(origins, 1, horizon));
     if (y.rank() == 1) return Batch{series->windows(origins), future};
     const Tensor repeated = concat(std::vector(horizon, take_rows(latest, origins)), 1);
     return Batch{series->windows(origins), reshape(future, repeated.shape()), {}, {{last_value, repeated}}};
+  };
+  const Dataset all(end, gather, [series, y] {
+    return checksum_of(y.bytes(),
+                       checksum_of(std::as_bytes(std::span(series->order)), series->encoded.checksum()));
   });
   out.train = all.subset(std::move(train));
   out.valid = all.subset(usable_origins(known, cut - 1, end, horizon));

@@ -123,10 +123,11 @@ Prepared prepare_table(const Request& request) {
   }
 
   const Dataset inputs = table_queries(table, encoding, options.dtype, out.notes).inputs;
-  const Dataset all(table.rows(),
-                    [inputs, y = encode_targets(targets, encoding, options.dtype)](Dataset::Rows rows) {
-                      return Batch{inputs.gather(rows).x, take_rows(y, rows)};
-                    });
+  const Tensor y = encode_targets(targets, encoding, options.dtype);
+  const auto gather = [inputs, y](Dataset::Rows rows) {
+    return Batch{inputs.gather(rows).x, take_rows(y, rows)};
+  };
+  const Dataset all(table.rows(), gather, [inputs, y] { return checksum_of(y.bytes(), inputs.checksum()); });
   out.train = all.subset(std::move(split.train));
   out.valid = all.subset(std::move(split.valid));
   return out;
@@ -134,7 +135,8 @@ Prepared prepare_table(const Request& request) {
 
 Queries table_queries(const Table& table, const Encoding& encoding, DType dtype, Notes& notes) {
   const auto encoded = std::make_shared<const EncodedRows>(encoding.inputs, table, dtype, notes);
-  return {{table.rows(), [encoded](Dataset::Rows rows) { return Batch{encoded->gather(rows)}; }}};
+  return {{table.rows(), [encoded](Dataset::Rows rows) { return Batch{encoded->gather(rows)}; },
+           [encoded] { return encoded->checksum(); }}};
 }
 
 Queries raw_value_queries(const Tensor& x, const Encoding& encoding, DType dtype) {

@@ -69,7 +69,7 @@ Encoding fit_vocabulary(std::string_view text, int64_t context, std::string_view
 Dataset windows_of(const std::shared_ptr<const Tokens>& tokens, int64_t first, int64_t end, int64_t stride,
                    const Encoding& encoding) {
   const int64_t context = encoding.input[1];
-  const Dataset all(end, [=](Dataset::Rows starts) {
+  const auto gather = [=](Dataset::Rows starts) {
     const Shape shape = {starts.size(), context};
     Batch batch{empty(shape, DType::int64), empty(shape, DType::int64)};
     int64_t *x = batch.x.mutable_data<int64_t>(), *y = batch.y.mutable_data<int64_t>();
@@ -80,7 +80,9 @@ Dataset windows_of(const std::shared_ptr<const Tokens>& tokens, int64_t first, i
       }
     }
     return batch;
-  });
+  };
+  const Dataset all(end, gather,
+                    [=] { return checksum_of(std::as_bytes(std::span(*tokens).first(end).subspan(first))); });
   Indices starts;
   for (int64_t at = first, covered = first + 1; covered < end; covered = at + context + 1, at += stride)
     starts.push_back(at);
