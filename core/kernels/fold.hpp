@@ -28,6 +28,7 @@ void with_fold(Fold fold, Loop loop) {
   switch (fold) {
     case Fold::sum: return loop(same, plus);
     case Fold::sum_of_squares: return loop([](auto x) { return x * x; }, plus);
+    case Fold::product: return loop(same, [](auto a, auto b) { return a * b; });
     case Fold::maximum: return loop(same, [](auto a, auto b) { return maximum(a, b); });
     case Fold::minimum: return loop(same, [](auto a, auto b) { return minimum(a, b); });
   }

@@ -1,6 +1,7 @@
 // Compiled once for each instruction set, with XTAPE_SET as its name.
 #include "attention.hpp"
 #include "columns.hpp"
+#include "elementary.hpp"
 #include "fold.hpp"
 #include "pick.hpp"
 #include "rows.hpp"
@@ -15,6 +16,7 @@ constexpr Loops<T> loops = {zip<T>, fold_rows<T>, fold_columns<T>, take_rows<T>,
 template <class T, class... Formulas>
 constexpr FloatLoops<T> float_loops(formulas::List<Formulas...>) {
   return {.map = {map<T, Formulas>...},
+          .elementary = elementary<T>,
           .product = product<T>,
           .dropout = dropout<T>,
           .softmax = softmax<T>,

@@ -39,11 +39,14 @@ enum class Zip {
   less,
   greater,
   equal,
+  less_equal,
+  not_equal,
   chain,
   where,
   copy
 };
-enum class Fold { sum, sum_of_squares, maximum, minimum };
+enum class Fold { sum, sum_of_squares, product, maximum, minimum };
+enum class Elementary { floor, ceil, round, trunc, sign, expm1, tan, asin, acos, atan, sinh, cosh };
 
 /// c [m, n] = a [m, k] · b [k, n], plus a bias row or, with `accumulate`, plus what c holds.
 /// One stride of a and of b, and the column stride of c, must be 1.
@@ -146,6 +149,7 @@ struct FloatLoops {
   using Map = void (*)(const void* formula, int64_t count, const T* x, T* value, T* slope);
   /// In the order of `formulas::All`. `slope` may be null, and `value` may be `x`.
   Map map[formulas::All::size];
+  void (*elementary)(Elementary, int64_t count, const T* x, T* out);
   void (*product)(const Product<T>&, T* scratch);
   /// out = x · mask from draw `first` on; `also`, if any, is multiplied in place.
   void (*dropout)(const DropoutMask&, int64_t first, int64_t count, const T* x, T* out, T* also);

@@ -96,6 +96,8 @@ void zip(Zip operation, int64_t rows, int64_t columns, const Matrix<T>& out, con
     case Zip::less: return binary([](T a, T b) { return a < b ? T(1) : T(0); });
     case Zip::greater: return binary([](T a, T b) { return a > b ? T(1) : T(0); });
     case Zip::equal: return binary([](T a, T b) { return a == b ? T(1) : T(0); });
+    case Zip::less_equal: return binary([](T a, T b) { return a <= b ? T(1) : T(0); });
+    case Zip::not_equal: return binary([](T a, T b) { return a != b ? T(1) : T(0); });
     case Zip::where: return zip_with<3>(rows, columns, out, in, [](T c, T a, T b) { return c != 0 ? a : b; });
     case Zip::copy: return copy(rows, columns, out, in[0]);
     default: break;

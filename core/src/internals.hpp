@@ -38,6 +38,8 @@ struct Internals {
   static Tensor allocate(const Shape& shape, DType dtype);
   /// A new, untracked tensor on the same storage.
   static Tensor view(const Tensor& x, const Shape& shape);
+  /// The same on the elements from `first` on.
+  static Tensor view(const Tensor& x, int64_t first, const Shape& shape);
   /// A run of the elements of `whole`, as a tensor with no other owner. Nothing else may use that run again.
   static Tensor break_off(const std::shared_ptr<Tensor>& whole, int64_t first, const Shape& shape);
   /// Rises with each change to the elements.

@@ -41,6 +41,11 @@ Tensor Internals::view(const Tensor& x, const Shape& shape) {
   return {source.storage, source.address, shape, source.size, source.dtype};
 }
 
+Tensor Internals::view(const Tensor& x, int64_t first, const Shape& shape) {
+  return {x.state().storage, raw<std::byte>(x) + first * size_of(x.dtype()), shape, shape.elements(),
+          x.dtype()};
+}
+
 Tensor Internals::break_off(const std::shared_ptr<Tensor>& whole, int64_t first, const Shape& shape) {
   const DType dtype = whole->dtype();
   return {Shared(new Tensor::Storage(whole, false)), raw<std::byte>(*whole) + first * size_of(dtype), shape,
@@ -89,7 +94,10 @@ void Tensor::assign(const Tensor& values) const {
   require(broadcasts_to(values.shape(), shape()), "assign", "cannot assign {} to {}", values.shape(),
           shape());
   write(dtype());
-  if (values.address() != address()) zip_into(*this, kernels::Zip::copy, {&values});
+  // Views of one storage may overlap.
+  const Tensor source =
+      values.state_->storage.get() == state_->storage.get() ? detach(values).clone() : values;
+  zip_into(*this, kernels::Zip::copy, {&source});
 }
 
 void Tensor::convert(DType dtype) const {

@@ -5,18 +5,26 @@
 // The general operations. All are differentiable, broadcast as NumPy does and take negative axes.
 namespace xtape {
 
-/// An argument that is a tensor, or a C++ number that takes the other argument's dtype.
+/// An argument that is a tensor, or else a C++ number or an xtensor expression, which takes the other
+/// argument's dtype.
 class Operand {
  public:
   Operand(const Tensor& tensor) : tensor_(&tensor) {}
   template <Number T>
   Operand(T number) : number_(number) {}
+  /// A default argument lives until the end of the caller's statement, so `evaluated` outlasts the operation.
+  template <Expression E>
+  Operand(const E& expression, Tensor&& evaluated = {}) : tensor_(&evaluated), is_expression_(true) {
+    evaluated = Tensor(expression);
+  }
 
   const Tensor* tensor() const { return tensor_; }
   long double number() const { return number_; }
+  bool is_expression() const { return is_expression_; }
 
  private:
   const Tensor* tensor_ = nullptr;
+  bool is_expression_ = false;
   long double number_ = 0;  // holds every int64 and every double
 };
 
@@ -41,6 +49,13 @@ Tensor where(const Tensor& condition, const Operand& a, const Operand& b);
 Tensor less(const Operand& a, const Operand& b);
 Tensor greater(const Operand& a, const Operand& b);
 Tensor equal(const Operand& a, const Operand& b);
+Tensor not_equal(const Operand& a, const Operand& b);
+Tensor less_equal(const Operand& a, const Operand& b);
+Tensor greater_equal(const Operand& a, const Operand& b);
+inline Tensor operator<(const Operand& a, const Operand& b) { return less(a, b); }
+inline Tensor operator>(const Operand& a, const Operand& b) { return greater(a, b); }
+inline Tensor operator<=(const Operand& a, const Operand& b) { return less_equal(a, b); }
+inline Tensor operator>=(const Operand& a, const Operand& b) { return greater_equal(a, b); }
 
 Tensor exp(const Tensor& x);
 Tensor log(const Tensor& x);
@@ -84,5 +99,8 @@ std::vector<Tensor> chunk(const Tensor& x, int64_t count, int64_t axis = 0);
 /// The axis is replaced by the axes of `index`.
 Tensor index_select(const Tensor& x, int64_t axis, const Tensor& index);
 Tensor gather(const Tensor& x, int64_t axis, const Tensor& index);
+/// A copy of `x` with `source` added to what `index_select`, or `gather`, would pick.
+Tensor index_add(const Tensor& x, int64_t axis, const Tensor& index, const Tensor& source);
+Tensor scatter_add(const Tensor& x, int64_t axis, const Tensor& index, const Tensor& source);
 
 }  // namespace xtape

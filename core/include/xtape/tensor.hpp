@@ -60,6 +60,12 @@ class Tensor {
   int64_t size() const;
   DType dtype() const;
 
+  /// One position along the first axis, on the same storage; negative ones count from the end. The result is
+  /// const so that `x[i] = y`, which would change nothing, does not compile: write `x[i].assign(y)`.
+  const Tensor operator[](int64_t position) const;
+  /// A copy of the positions in an int64 tensor.
+  const Tensor operator[](const Tensor& positions) const;
+
   /// The only element.
   double item() const;
   /// A read-only xtensor view that keeps the storage alive.

@@ -1,38 +1,11 @@
 #include "apply.hpp"
-#include "loops/strided.hpp"
+#include "pair.hpp"
 
 // Functions of two or three broadcast elements.
 namespace xtape {
 namespace {
 
 using kernels::Zip;
-
-/// Two operands as tensors of one dtype.
-class Pair {
-  Tensor number_a_, number_b_;
-
-  static const Tensor& as_tensor(const char* name, const Operand& x, const Tensor* like, Tensor& number) {
-    if (x.tensor()) return *x.tensor();
-    if (!like) fail(ErrorCode::constraint, name, "expected a tensor, got two numbers");
-    return number = scalar(name, x.number(), like->dtype());
-  }
-
- public:
-  Pair(const char* name, const Operand& x, const Operand& y, const Tensor* otherwise_like = nullptr)
-      : a(as_tensor(name, x, y.tensor() ? y.tensor() : otherwise_like, number_a_)),
-        b(as_tensor(name, y, &a, number_b_)),
-        name(name) {
-    require_same_dtype(name, a, b);
-  }
-
-  Tensor zipped(Zip operation) const {
-    if (b.rank() == 0 || a.shape() == b.shape()) return zip(operation, a.shape(), {&a, &b});
-    return zip(operation, broadcast_shape(name, a.shape(), b.shape()), {&a, &b});
-  }
-
-  const Tensor &a, &b;
-  const char* name;
-};
 
 const auto unchanged = [](const Tensor& g) { return g; };
 
@@ -127,11 +100,20 @@ Tensor maximum(const Operand& a, const Operand& b) { return extreme({"maximum", 
 Tensor less(const Operand& a, const Operand& b) { return Pair("less", a, b).zipped(Zip::less); }
 Tensor greater(const Operand& a, const Operand& b) { return Pair("greater", a, b).zipped(Zip::greater); }
 Tensor equal(const Operand& a, const Operand& b) { return Pair("equal", a, b).zipped(Zip::equal); }
+Tensor not_equal(const Operand& a, const Operand& b) {
+  return Pair("not_equal", a, b).zipped(Zip::not_equal);
+}
+Tensor less_equal(const Operand& a, const Operand& b) {
+  return Pair("less_equal", a, b).zipped(Zip::less_equal);
+}
+Tensor greater_equal(const Operand& a, const Operand& b) {
+  return Pair("greater_equal", b, a).zipped(Zip::less_equal);
+}
 
 Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
   const Pair p("where", a, b, &condition);
   const Tensor chosen =
-      condition.dtype() == p.a.dtype() ? detach(condition) : (1 - equal(condition, 0)).to(p.a.dtype());
+      condition.dtype() == p.a.dtype() ? detach(condition) : not_equal(condition, 0).to(p.a.dtype());
   const Shape shape =
       broadcast_shape(p.name, chosen.shape(), broadcast_shape(p.name, p.a.shape(), p.b.shape()));
   Tensor out = zip(Zip::where, shape, {&chosen, &p.a, &p.b});

@@ -4,34 +4,14 @@
 #include "loops/parallel.hpp"
 #include "loops/strided.hpp"
 #include "primitives.hpp"
+#include "reduced_axes.hpp"
 
 namespace xtape {
 namespace {
 
 using kernels::Fold;
 
-/// The axes of one reduction, and the shapes that follow from them.
-struct Reduction {
-  Reduction(const char* name, const Tensor& x, const Axes& given, bool keepdims)
-      : name(name), axes(resolve_axes(name, given, x.shape())), kept(x.shape()) {
-    for (int axis = 0; axis < x.rank(); ++axis) {
-      if (axes[axis]) count *= std::exchange(kept[axis], 1);
-      if (!axes[axis] || keepdims) result.push_back(kept[axis]);
-    }
-  }
-  Tensor run(Fold kind, const Tensor& x) const { return Internals::view(fold(kind, x, axes), result); }
-  void require_elements(const Tensor& x) const {
-    require(count > 0, name, "the shape {} has no elements along those axes", x.shape());
-  }
-
-  const char* name;
-  AxisSet axes;
-  Shape kept;  // with extent 1 on the reduced axes
-  Shape result;
-  int64_t count = 1;
-};
-
-Tensor summed(const Reduction& r, const Tensor& x) {
+Tensor summed(const ReducedAxes& r, const Tensor& x) {
   Tensor out = r.run(Fold::sum, x);
   record(r.name, out, saved(), wrt(x, [kept = r.kept, shape = x.shape()](auto& g) {
            return broadcast_to(reshape(g, kept), shape);
@@ -40,7 +20,7 @@ Tensor summed(const Reduction& r, const Tensor& x) {
 }
 
 /// Ties share the gradient equally.
-Tensor extreme_along(const Reduction& r, Fold kind, const Tensor& x) {
+Tensor extreme_along(const ReducedAxes& r, Fold kind, const Tensor& x) {
   r.require_elements(x);
   Tensor out = r.run(kind, x);
   record(r.name, out, saved(x, out), wrt(x, [kept = r.kept](auto& g, auto& x, auto& out) {
@@ -56,7 +36,7 @@ Tensor sum(const Tensor& x, const Axes& axes, bool keepdims) { return summed({"s
 
 Tensor mean(const Tensor& x, const Axes& axes, bool keepdims) {
   require_float("mean", x);
-  const Reduction r("mean", x, axes, keepdims);
+  const ReducedAxes r("mean", x, axes, keepdims);
   return summed(r, x) / r.count;
 }
 
@@ -76,7 +56,7 @@ Tensor sum_to(const Tensor& x, const Shape& shape) {
 }
 
 Tensor sum_of_squares(const char* name, const Tensor& x, const Axes& axes, bool keepdims, double scale) {
-  const Reduction r(name, x, axes, keepdims);
+  const ReducedAxes r(name, x, axes, keepdims);
   Tensor out = r.run(Fold::sum_of_squares, x);
   const Tensor factor = scalar(name, scale, x.dtype());
   zip_into(out, kernels::Zip::multiply, {&out, &factor});
@@ -88,29 +68,21 @@ Tensor sum_of_squares(const char* name, const Tensor& x, const Axes& axes, bool 
 Tensor var(const Tensor& x, const Axes& axes, bool keepdims, double correction) {
   require_float("var", x);
   const double degrees =
-      std::max(static_cast<double>(Reduction("var", x, axes, true).count) - correction, 0.0);
+      std::max(static_cast<double>(ReducedAxes("var", x, axes, true).count) - correction, 0.0);
   return sum_of_squares("var", x - mean(x, axes, true), axes, keepdims, 1 / degrees);
 }
 
 Tensor logsumexp(const Tensor& x, const Axes& axes, bool keepdims) {
   require_float("logsumexp", x);
-  const Reduction r("logsumexp", x, axes, keepdims);
+  const ReducedAxes r("logsumexp", x, axes, keepdims);
   const Tensor top = fold(Fold::maximum, x, r.axes), shift = where(less(abs(top), HUGE_VAL), top, 0);
   return reshape(log(sum(exp(x - shift), axes, true)) + shift, r.result);
 }
 
 Tensor argmax(const Tensor& x, const Axes& axes, bool keepdims) {
-  const Reduction r("argmax", x, axes, keepdims);
+  const ReducedAxes r("argmax", x, axes, keepdims);
   r.require_elements(x);
-  Axes order;  // the reduced axes last
-  for (bool reduced : {false, true}) {
-    for (int axis = 0; axis < x.rank(); ++axis) {
-      if (r.axes[axis] == reduced) order.push_back(axis);
-    }
-  }
-  const NoGrad paused;
-  const Tensor rows = std::is_sorted(order.begin(), order.end()) ? x : permute(x, order),
-               top = r.run(Fold::maximum, x);
+  const Tensor rows = r.as_rows(detach(x)), top = r.run(Fold::maximum, x);
   Tensor out = empty(r.result, DType::int64);
   with_type(x.dtype(), [&]<class T>(T) {
     parallel_each(out.size(), 0.3 * x.size(), [&](int64_t i) {

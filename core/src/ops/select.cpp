@@ -57,6 +57,7 @@ struct PickedRows {
 
 /// The index has the part's shape, and is checked on the way: a pass of its own would add half as much again.
 struct PickedElements {
+  const char* name;
   int64_t outer, extent, picks, inner;
 
   void move(Direction direction, const Tensor& whole, const Tensor& part, const Tensor& index) const {
@@ -80,7 +81,7 @@ struct PickedElements {
         });
       }
     });
-    if (any_outside) require_indices("gather", index, extent, "index");
+    if (any_outside) require_indices(name, index, extent, "index");
   }
 
   /// Pairs the part's rows `begin` to `end`, in columns `left` to `right`, with their places in the whole.
@@ -108,9 +109,10 @@ struct PickedElements {
   }
 };
 
+/// Adds `part` in place to `base`, which must be a new tensor that nothing else uses.
 template <class Selection>
 Tensor add_back(const char* name, Selection selection, const Tensor& part, const Tensor& index,
-                const Shape& shape);
+                const Tensor& base);
 
 template <class Selection>
 Tensor take(const char* name, Selection selection, const Tensor& x, const Tensor& index, const Shape& shape) {
@@ -122,31 +124,61 @@ Tensor take(const char* name, Selection selection, const Tensor& x, const Tensor
         // In place, many small selections from one tensor cost no more than one pass over it.
         const Tensor sum = gradients.running_sum(0);
         if (sum.defined()) return selection.move(Direction::add_back, sum, g, index);
-        gradients.give(0, add_back(name, selection, g, index, whole));
+        gradients.give(0, add_back(name, selection, g, index, zeros(whole, g.dtype())));
       });
   return out;
 }
 
 template <class Selection>
 Tensor add_back(const char* name, Selection selection, const Tensor& part, const Tensor& index,
-                const Shape& shape) {
-  Tensor out = zeros(shape, part.dtype());
+                const Tensor& base) {
+  Tensor out = detach(base);
   selection.move(Direction::add_back, out, part, index);
-  record(name, out, saved(index), wrt(part, [name, selection, own = part.shape()](auto& g, auto& index) {
+  record(name, out, saved(index), wrt(base, [](auto& g, auto&) { return g; }),
+         wrt(part, [name, selection, own = part.shape()](auto& g, auto& index) {
            return take(name, selection, g, index, own);
          }));
   return out;
 }
 
-Tensor take_rows(const char* name, const char* noun, const Tensor& x, int axis, const Tensor& index) {
-  const Shape& whole = x.shape();
+PickedRows picked_rows(const char* name, const char* noun, const Shape& whole, int axis,
+                       const Tensor& index) {
   require_indices(name, index, whole[axis], noun);
+  return {extent_between(whole, 0, axis), whole[axis], index.size(),
+          extent_between(whole, axis + 1, whole.size())};
+}
+
+/// `whole` with the axes of `index` in place of one of its own.
+Shape shape_of_rows(const Shape& whole, int axis, const Tensor& index) {
   Shape shape(whole.begin(), whole.begin() + axis);
   for (int64_t extent : index.shape()) shape.push_back(extent);
-  for (int later = axis + 1; later < x.rank(); ++later) shape.push_back(whole[later]);
-  const PickedRows selection{extent_between(whole, 0, axis), whole[axis], index.size(),
-                             extent_between(whole, axis + 1, x.rank())};
-  return take(name, selection, x, index, shape);
+  for (int later = axis + 1; later < whole.size(); ++later) shape.push_back(whole[later]);
+  return shape;
+}
+
+Tensor take_rows(const char* name, const char* noun, const Tensor& x, int axis, const Tensor& index) {
+  return take(name, picked_rows(name, noun, x.shape(), axis, index), x, index,
+              shape_of_rows(x.shape(), axis, index));
+}
+
+PickedElements picked_elements(const char* name, const Shape& whole, int axis, const Tensor& index) {
+  const Shape& shape = index.shape();
+  for (int other = 0; other < whole.size(); ++other) {
+    require(index.rank() == whole.size() && (other == axis || shape[other] <= whole[other]), name,
+            "the index {} must have the rank of the input {}, and be no longer on any axis but {}", shape,
+            whole, axis);
+  }
+  require(index.dtype() == DType::int64, name, "each index must be int64, got {}", index.dtype());
+  return {name, extent_between(shape, 0, axis), whole[axis], shape[axis],
+          extent_between(shape, axis + 1, shape.size())};
+}
+
+/// The part of `x` that starts at its first element and has the given shape.
+Tensor corner(Tensor x, const Shape& shape) {
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (shape[axis] < x.shape()[axis]) x = slice(x, axis, 0, shape[axis]);
+  }
+  return x;
 }
 
 }  // namespace
@@ -195,18 +227,40 @@ Tensor embedding(const Tensor& ids, const Tensor& weight) {
 
 Tensor gather(const Tensor& x, int64_t given_axis, const Tensor& index) {
   const int axis = resolve_axis("gather", given_axis, x.shape());
-  const Shape& shape = index.shape();
-  Tensor source = x;
+  const PickedElements selection = picked_elements("gather", x.shape(), axis, index);
+  return take("gather", selection, corner(x, index.shape().with(axis, selection.extent)), index,
+              index.shape());
+}
+
+Tensor index_add(const Tensor& x, int64_t given_axis, const Tensor& index, const Tensor& source) {
+  const int axis = resolve_axis("index_add", given_axis, x.shape());
+  require_same_dtype("index_add", x, source);
+  const Shape expected = shape_of_rows(x.shape(), axis, index);
+  require(source.shape() == expected, "index_add",
+          "for the input {} and the index {} on axis {}, the source must be {}, but it is {}", x.shape(),
+          index.shape(), axis, expected, source.shape());
+  return add_back("index_add", picked_rows("index_add", "index", x.shape(), axis, index), source, index,
+                  x.clone());
+}
+
+Tensor scatter_add(const Tensor& x, int64_t given_axis, const Tensor& index, const Tensor& source) {
+  constexpr const char* name = "scatter_add";
+  const int axis = resolve_axis(name, given_axis, x.shape());
+  require_same_dtype(name, x, source);
+  const PickedElements selection = picked_elements(name, x.shape(), axis, index);
+  require(source.rank() == x.rank() && std::ranges::equal(index.shape(), source.shape(), std::less_equal()),
+          name, "the source {} must have the rank of the index {}, and be no shorter on any axis",
+          source.shape(), index.shape());
+  const Tensor part = corner(source, index.shape());
+  const Shape reached = index.shape().with(axis, selection.extent);
+  Tensor out = add_back(name, selection, part, index, reached == x.shape() ? x.clone() : corner(x, reached));
+  // Put back what the index is too short to reach.
   for (int other = 0; other < x.rank(); ++other) {
-    require(index.rank() == x.rank() && (other == axis || shape[other] <= x.shape()[other]), "gather",
-            "the index {} must have the rank of the input {}, and be no longer on any axis but {}", shape,
-            x.shape(), axis);
-    if (other != axis && shape[other] < x.shape()[other]) source = slice(source, other, 0, shape[other]);
+    if (reached[other] == x.shape()[other]) continue;
+    const Tensor wider = corner(x, out.shape().with(other, x.shape()[other]));
+    out = concat({out, slice(wider, other, reached[other], x.shape()[other])}, other);
   }
-  require(index.dtype() == DType::int64, "gather", "each index must be int64, got {}", index.dtype());
-  const PickedElements selection{extent_between(shape, 0, axis), x.shape()[axis], shape[axis],
-                                 extent_between(shape, axis + 1, x.rank())};
-  return take("gather", selection, source, index, shape);
+  return out;
 }
 
 }  // namespace xtape

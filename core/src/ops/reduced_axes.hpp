@@ -1,0 +1,46 @@
+#pragma once
+
+#include <xtape/ops.hpp>
+
+#include "loops/fold.hpp"
+
+namespace xtape {
+
+/// The axes of one reduction, and the shapes that follow from them.
+struct ReducedAxes {
+  ReducedAxes(const char* name, const Tensor& x, const Axes& given, bool keepdims)
+      : name(name), axes(resolve_axes(name, given, x.shape())), kept(x.shape()) {
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      if (axes[axis]) count *= std::exchange(kept[axis], 1);
+      if (!axes[axis] || keepdims) result.push_back(kept[axis]);
+    }
+  }
+  Tensor run(kernels::Fold kind, const Tensor& x) const {
+    return Internals::view(fold(kind, x, axes), result);
+  }
+  /// `x` as a matrix with one row for each element of the result.
+  Tensor as_rows(const Tensor& x) const {
+    const Axes order = reduced_last();
+    return reshape(std::ranges::is_sorted(order) ? x : permute(x, order), {result.elements(), count});
+  }
+  Axes reduced_last() const {
+    Axes order;
+    for (bool reduced : {false, true}) {
+      for (int axis = 0; axis < kept.size(); ++axis) {
+        if (axes[axis] == reduced) order.push_back(axis);
+      }
+    }
+    return order;
+  }
+  void require_elements(const Tensor& x) const {
+    require(count > 0, name, "the shape {} has no elements along those axes", x.shape());
+  }
+
+  const char* name;
+  AxisSet axes;
+  Shape kept;  // with extent 1 on the reduced axes
+  Shape result;
+  int64_t count = 1;
+};
+
+}  // namespace xtape
