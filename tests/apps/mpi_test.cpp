@@ -52,6 +52,14 @@ TEST_CASE("after one rank is killed, the run resumes on another number of ranks"
         Approx(valid_loss(place.xtape(run))).epsilon(1e-6));
 }
 
+TEST_CASE("a program may connect many times, and use MPI beside xtape") {
+  for (const std::string argument : {"", " own"}) {
+    const Outcome outcome = Workplace().shell(mpirun + "--bind-to none -n 2 " XTAPE_MPI_HOST + argument);
+    CHECK(outcome.ended(0));
+    CHECK(outcome.out == "all held\nall held\n");
+  }
+}
+
 TEST_CASE("ranks with different settings refuse to start, and one rank's error ends them all") {
   const Workplace place;
   const auto pair = [&](const std::string& first, const std::string& second) {
