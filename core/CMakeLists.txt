@@ -14,7 +14,7 @@ set_source_files_properties(src/print.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION 
 
 # The one kernel source, for one instruction set. Each gets its own namespaces, so that the linker
 # cannot put one set's code into another's path.
-function(xtape_kernels set)
+function(xtape_kernels set instructions)
   add_library(xtape_${set} OBJECT kernels/kernels.cpp)
   set_target_properties(xtape_${set} PROPERTIES UNITY_BUILD OFF)
   target_include_directories(xtape_${set} PRIVATE include)
@@ -27,16 +27,22 @@ function(xtape_kernels set)
   set(for_gnu -fno-version-loops-for-strides -fno-tree-loop-distribute-patterns -Wno-maybe-uninitialized
               -Wno-uninitialized)
   target_compile_options(xtape_${set} PRIVATE $<IF:$<CONFIG:Debug>,-O2,-O3> -falign-loops=64 -ffp-contract=fast
-                         -fno-math-errno -fno-trapping-math -fwrapv -Wno-psabi "$<$<CXX_COMPILER_ID:GNU>:${for_gnu}>" ${ARGN})
+                         -fno-math-errno -fno-trapping-math -fwrapv -Wno-psabi "$<$<CXX_COMPILER_ID:GNU>:${for_gnu}>"
+                         "SHELL:${instructions}")
   target_sources(xtape_core PRIVATE $<TARGET_OBJECTS:xtape_${set}>)
 endfunction()
 
+option(XTAPE_WIDE_KERNELS "On x86, build the AVX2 and AVX-512 kernels too; without them xtape is far slower" ON)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  xtape_kernels(avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512)
-  xtape_kernels(avx2 -mavx2 -mfma)
-  xtape_kernels(sse2)
-  # Tools that read the compile commands need to see the source once.
-  set_target_properties(xtape_avx512 xtape_sse2 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  set(baseline "-march=x86-64 -mno-sse3") # whatever a parent project has turned on
+  xtape_kernels(sse2 "${baseline}")
+  if(XTAPE_WIDE_KERNELS)
+    xtape_kernels(avx2 "${baseline} -mavx2 -mfma")
+    xtape_kernels(avx512 "${baseline} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512")
+    target_compile_definitions(xtape_core PRIVATE XTAPE_WIDE_KERNELS)
+    # Tools that read the compile commands need to see the source once.
+    set_target_properties(xtape_avx512 xtape_sse2 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
 else()
-  xtape_kernels(neon)
+  xtape_kernels(neon "")
 endif()

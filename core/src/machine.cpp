@@ -8,6 +8,8 @@
 
 #include <xtape/runtime.hpp>
 
+#include "lifetime.hpp"
+
 namespace xtape {
 namespace {
 
@@ -17,6 +19,12 @@ double limit_in(const std::filesystem::path& file) {
   double first = 0, second = 0;
   if (!(stream >> first) || first <= 0) return HUGE_VAL;
   return stream >> second ? first / second : first;
+}
+
+/// Physical memory, or less in a container.
+int64_t machine_bytes() {
+  const double physical = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  return static_cast<int64_t>(std::min(container_limits().bytes, physical));
 }
 
 }  // namespace
@@ -46,11 +54,10 @@ int default_thread_count(int allowed_cores, const ContainerLimits& limits) {
 }
 
 [[gnu::noinline]] int64_t memory_limit() {
-  static const double container = container_limits().bytes;
-  double bytes = std::min(container, static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE));
+  rlim_t bytes = found_once<machine_bytes>();
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
     rlimit limit{};
-    if (getrlimit(resource, &limit) == 0) bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
+    if (getrlimit(resource, &limit) == 0) bytes = std::min(bytes, limit.rlim_cur);
   }
   return static_cast<int64_t>(bytes);
 }

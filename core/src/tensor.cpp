@@ -3,6 +3,7 @@
 #include <xtape/tape.hpp>
 
 #include "internals.hpp"
+#include "lifetime.hpp"
 #include "loops/strided.hpp"
 
 namespace xtape {
@@ -27,7 +28,7 @@ Tensor Tensor::adopt(void* data, const Shape& shape, DType dtype, std::shared_pt
 }
 
 [[gnu::flatten]] Tensor Internals::allocate(const Shape& shape, DType dtype) {
-  static const int64_t limit = memory_limit();
+  const int64_t limit = found_once<memory_limit>();
   const int64_t size = shape.empty() ? 1 : shape.elements();
   require(size <= (dtype == DType::float32 ? limit / 4 : limit / 8), "memory",
           "a {} tensor {} is over the memory limit of {} bytes", dtype, shape, limit);

@@ -83,7 +83,7 @@ TEST_CASE("after warm-up no buffer comes from the system") {
   set_num_threads(0);
 }
 
-TEST_CASE("memory stays bounded when shapes keep changing, and when other threads free") {
+TEST_CASE("memory stays bounded when shapes keep changing, and when other threads free", "[threads]") {
   const int64_t before = pool::held_bytes();
   for (int64_t step = 1; step < 2000; ++step) {
     Tensor x = empty({step * 1009});  // 8 GB in all, 8 MB at most
@@ -92,7 +92,7 @@ TEST_CASE("memory stays bounded when shapes keep changing, and when other thread
   CHECK(pool::held_bytes() - before < 64 << 20);
 }
 
-TEST_CASE("threads may share a parameter, each with a tape of its own") {
+TEST_CASE("threads may share a parameter, each with a tape of its own", "[threads]") {
   const Tensor w = (randn({64, 64}) / 8).requires_grad(true);
   const auto work = [&] {
     manual_seed(4);

@@ -1,9 +1,16 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <xtape/error.hpp>
 #include <xtape/shape.hpp>
+
+// Set by an installed xtape, whose libraries work with no other major version.
+#ifdef XTAPE_FMT_MAJOR
+static_assert(
+    FMT_VERSION / 10000 == XTAPE_FMT_MAJOR,
+    "xtape was built with another version of fmt: use that one, or build xtape again with this one");
+#endif
 
 namespace xtape {
 
@@ -25,7 +32,11 @@ template <class... Arguments>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, std::string_view operation,
                                                  fmt::format_string<const Arguments&...> format,
                                                  const Arguments&... arguments) {
+#if FMT_VERSION >= 100000
+  detail::raise(code, operation, format.get(), fmt::make_format_args(arguments...));
+#else
   detail::raise(code, operation, format, fmt::make_format_args(arguments...));
+#endif
 }
 
 /// Throws E_CONSTRAINT unless the condition holds. The message is only formatted when it is needed.

@@ -11,6 +11,10 @@ void* allocate(size_t bytes);
 /// Takes back a block, from any thread. `bytes` is what it was allocated with.
 void release(void* block, size_t bytes) noexcept;
 
+/// Gives the free blocks back to the system now. That happens by itself to those that the program has stopped
+/// asking for, but only as it goes on using xtape.
+void trim();
+
 /// How many blocks have come from the system so far.
 int64_t misses();
 /// Bytes that the pool has from the system, in use or not.

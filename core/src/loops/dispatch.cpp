@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <atomic>
+
 #include <xtape/check.hpp>
 #include <xtape/runtime.hpp>
 
@@ -20,31 +23,46 @@ namespace {
 struct KernelSet {
   const char* name;
   const kernels::Table* table;
+  bool (*is_usable)();
 };
 
-std::vector<KernelSet> usable_sets() {
-#ifdef __x86_64__
-  // xsimd 8's own detection is wrong on newer processors.
+#ifdef XTAPE_WIDE_KERNELS
+// xsimd 8's own detection is wrong on newer processors.
+bool has_avx2() {
   __builtin_cpu_init();
-  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
-                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-                      __builtin_cpu_supports("avx512vl");
-  std::vector<KernelSet> sets;
-  if (avx512) sets.push_back({"avx512", &kernels::avx512::table});
-  if (avx2) sets.push_back({"avx2", &kernels::avx2::table});
-  sets.push_back({"sse2", &kernels::sse2::table});
-  return sets;
-#else
-  return {{"neon", &kernels::neon::table}};
-#endif
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
 
-[[gnu::noinline]] KernelSet best_set() { return usable_sets().front(); }
+bool has_avx512() {
+  return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+         __builtin_cpu_supports("avx512vl");
+}
+#endif
 
-KernelSet& set_in_use() {
-  static KernelSet set = best_set();
-  return set;
+/// The fastest first. The last runs anywhere.
+constexpr KernelSet built_sets[] = {
+#ifdef XTAPE_WIDE_KERNELS
+    {"avx512", &kernels::avx512::table, has_avx512},
+    {"avx2", &kernels::avx2::table, has_avx2},
+#endif
+#ifdef __x86_64__
+    {"sse2", &kernels::sse2::table, [] { return true; }},
+#else
+    {"neon", &kernels::neon::table, [] { return true; }},
+#endif
+};
+
+constinit std::atomic<const KernelSet*> chosen_set = nullptr;
+
+[[gnu::noinline]] const KernelSet& choose_best_set() {
+  return *(chosen_set =
+               std::ranges::find_if(built_sets, [](const KernelSet& set) { return set.is_usable(); }));
+}
+
+const KernelSet& set_in_use() {
+  const KernelSet* set = chosen_set;
+  return set ? *set : choose_best_set();
 }
 
 }  // namespace
@@ -55,13 +73,15 @@ std::string instruction_set() { return set_in_use().name; }
 
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
-  for (const KernelSet& set : usable_sets()) names.emplace_back(set.name);
+  for (const KernelSet& set : built_sets) {
+    if (set.is_usable()) names.emplace_back(set.name);
+  }
   return names;
 }
 
 void set_instruction_set(const std::string& name) {
-  for (const KernelSet& set : usable_sets()) {
-    if (name == set.name) return void(set_in_use() = set);
+  for (const KernelSet& set : built_sets) {
+    if (name == set.name && set.is_usable()) return chosen_set.store(&set);
   }
   fail(ErrorCode::constraint, "set_instruction_set", "this processor has no '{}'; it has {}", name,
        fmt::format("{}", fmt::join(instruction_sets(), ", ")));

@@ -1,8 +1,6 @@
 #include "parallel.hpp"
 
-#include <tbb/info.h>
-#include <tbb/task_arena.h>
-
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <mutex>
@@ -11,17 +9,15 @@
 #include <utility>
 #include <vector>
 
-#include <xtape/check.hpp>
 #include <xtape/runtime.hpp>
 
-#include "machine.hpp"
+#include "lifetime.hpp"
+#include "workers.hpp"
 
-// The threads are oneTBB's, but its parallel_for takes 3 µs to fork and join, which is a tenth of a small
-// model's step. So a worker, once called, stays at a seat for a while and is handed shares directly.
+// Waking a thread takes microseconds, which is a tenth of a small model's step. So a worker, once called,
+// stays at a seat for a while, and is handed its shares of each loop directly.
 namespace xtape {
 namespace {
-
-constinit std::atomic<int> chosen_threads = 0;
 
 /// Longer than the serial stretches within a training step, and too short to cost an idle program anything.
 constexpr std::chrono::microseconds linger(200);
@@ -52,6 +48,7 @@ struct Share {
   std::span<Seat* const> seats;
 
   std::exception_ptr run() const noexcept {
+    const StandardFloatMode standard;
     const auto outer = std::exchange(own_seats, seats);
     std::exception_ptr error;
     try {
@@ -65,20 +62,13 @@ struct Share {
 };
 
 /// Where one worker waits. A seat gets the same share each time, so the rows that it made are in its cache.
-class alignas(64) Seat {
+class alignas(64) Seat final : public Errand {
  public:
   void offer(const Share& share) {
     share_ = share;
     state_ = State::offered;
-    if (called_ || called_.exchange(true)) return;
-    static tbb::task_arena workers;
-    // ThreadSanitizer cannot see oneTBB's own hand-over, and would report it falsely without this.
-    static constinit std::mutex handover;
-    const std::lock_guard lock(handover);
-    workers.enqueue([this] {
-      std::unique_lock{handover}.unlock();
-      attend();
-    });
+    const int generation = generation_of_workers();
+    if (called_in_ != generation && called_in_.exchange(generation) != generation) send_worker(*this);
   }
 
   /// Runs the share here if no worker has come for it, so that a busy machine never leaves the caller
@@ -101,17 +91,23 @@ class alignas(64) Seat {
     state_.store(State::done, std::memory_order_release);
   }
 
-  void attend() {
+  void run() noexcept override {
     while (wait_until([&] { return state_ == State::offered; }, std::chrono::steady_clock::now() + linger))
       take();
-    called_ = false;
+    called_in_ = 0;
+    take();  // a share that came just now has called nobody
   }
 
   std::atomic<State> state_ = State::done;
-  std::atomic<bool> called_ = false;
+  /// The generation of workers from which one has been called to this seat, or 0.
+  std::atomic<int> called_in_ = 0;
   Share share_ = {};
   std::exception_ptr error_;
 };
+
+constinit std::mutex spare_seats_mutex;
+const HeldAcrossFork<spare_seats_mutex> spare_seats_are_fork_safe;
+constinit Seat* spare_seats = nullptr;
 
 /// Each of the user's threads has its own seats, so that none waits for another's work. A worker may still be
 /// at one when that thread ends, so seats are passed on to later threads and never freed.
@@ -119,40 +115,28 @@ class ThreadSeats {
  public:
   std::span<Seat* const> first(size_t count) {
     while (seats_.size() < count) {
-      const std::lock_guard lock(mutex_);
-      seats_.push_back(spare_ ? std::exchange(spare_, spare_->next_spare) : new Seat);
+      const std::lock_guard lock(spare_seats_mutex);
+      seats_.push_back(spare_seats ? std::exchange(spare_seats, spare_seats->next_spare) : new Seat);
     }
     return {seats_.data(), count};
   }
   ~ThreadSeats() {
-    const std::lock_guard lock(mutex_);
-    for (Seat* seat : seats_) seat->next_spare = std::exchange(spare_, seat);
+    const std::lock_guard lock(spare_seats_mutex);
+    for (Seat* seat : seats_) seat->next_spare = std::exchange(spare_seats, seat);
   }
 
  private:
-  static inline constinit std::mutex mutex_;
-  static inline constinit Seat* spare_ = nullptr;
   std::vector<Seat*> seats_;
 };
 
 std::span<Seat* const> available_seats() {
-  static thread_local ThreadSeats seats;
-  return own_seats.empty() ? seats.first(num_threads()) : own_seats;
+  if (!own_seats.empty()) return own_seats;
+  const int threads = num_threads();
+  start_workers(threads);
+  return OfThisThread<ThreadSeats>::get().first(threads);
 }
 
 }  // namespace
-
-void set_num_threads(int count) {
-  require(count >= 0 && count <= 4096, "set_num_threads", "expected 1 to 4096, or 0 for the default, got {}",
-          count);
-  chosen_threads = count;
-}
-
-int num_threads() {
-  static const int by_default = default_thread_count(tbb::info::default_concurrency(), container_limits());
-  const int chosen = chosen_threads;
-  return chosen > 0 ? chosen : by_default;
-}
 
 void run_shares(int64_t count, double worthwhile, const std::function<void(int64_t, int64_t)>& body) {
   const auto seats = available_seats();

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "float_mode.hpp"
+
 // The bare loops of xtape's own operations, which take their cost before their body. They leave the tape and
 // the generator alone, so a body that runs operations belongs in the loops of <xtape/parallel.hpp>.
 namespace xtape {
@@ -21,6 +23,7 @@ void run_shares(int64_t count, double worthwhile, const std::function<void(int64
 /// the whole is worth. The ranges depend on the thread count, so results must not depend on them.
 template <class Body>
 void parallel_for(int64_t count, double nanoseconds, Body body) {
+  const StandardFloatMode standard;
   const double worthwhile = nanoseconds / least_share_nanoseconds;
   if (count > 1 && worthwhile >= 2) return run_shares(count, worthwhile, std::ref(body));
   if (count > 0) body(int64_t{0}, count);

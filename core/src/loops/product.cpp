@@ -4,6 +4,7 @@
 
 #include "dispatch.hpp"
 #include "internals.hpp"
+#include "lifetime.hpp"
 #include "parallel.hpp"
 
 namespace xtape {
@@ -12,9 +13,7 @@ void* product_scratch() {
   struct alignas(64) Scratch {
     std::byte bytes[kernels::product_scratch_bytes];
   };
-  static thread_local const std::unique_ptr<Scratch> scratch(
-      new Scratch);  // NOLINT(modernize-make-unique): no zeroing
-  return scratch.get();
+  return OfThisThread<Scratch>::get().bytes;
 }
 
 namespace {
@@ -48,6 +47,7 @@ void multiply_in_strips(const kernels::Product<T>& p) {
 /// Two halves of the sum, so that each thread reads only those rows of b that it updates.
 template <class T>
 void multiply_in_halves(const kernels::Product<T>& p) {
+  const StandardFloatMode standard;
   const int64_t half = p.k / 2;
   const Tensor room = empty({p.m, p.n}, dtype_of<T>);
   const kernels::Matrix<T> second{raw<T>(room), p.n};

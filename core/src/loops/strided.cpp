@@ -95,6 +95,7 @@ bool zip_one_row(const Tensor& out, Zip operation, std::initializer_list<const T
     if (x->size() != size && x->size() != 1) return false;
     *row++ = {raw<T>(*x), 0, x->size() == size};
   }
+  const StandardFloatMode standard;
   loops<T>().zip(operation, 1, size, {raw<T>(out)}, rows);
   return true;
 }
