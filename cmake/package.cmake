@@ -2,8 +2,13 @@
 include(CMakePackageConfigHelpers)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/xtape)
 write_basic_package_version_file(xtape-config-version.cmake COMPATIBILITY SameMinorVersion)
+string(REGEX MATCH "^[0-9]+" fmt_major ${fmt_VERSION})
+math(EXPR next_fmt_major "${fmt_major} + 1")
+configure_file(cmake/xtape-config.cmake.in xtape-config.cmake @ONLY)
+target_compile_definitions(xtape_core INTERFACE $<INSTALL_INTERFACE:XTAPE_FMT_MAJOR=${fmt_major}>)
 install(EXPORT xtape-targets NAMESPACE xtape:: DESTINATION ${config_folder})
-install(FILES cmake/xtape-config.cmake ${PROJECT_BINARY_DIR}/xtape-config-version.cmake DESTINATION ${config_folder})
+install(FILES ${PROJECT_BINARY_DIR}/xtape-config.cmake ${PROJECT_BINARY_DIR}/xtape-config-version.cmake
+        DESTINATION ${config_folder})
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 

@@ -6,6 +6,8 @@ function(xtape_export target name)
   if(PROJECT_IS_TOP_LEVEL)
     install(TARGETS ${target} EXPORT xtape-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
     install(DIRECTORY include/ TYPE INCLUDE)
+  else()
+    set_target_properties(${target} PROPERTIES SYSTEM ON) # as once installed: no warnings from its headers
   endif()
 endfunction()
 

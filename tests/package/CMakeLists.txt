@@ -12,3 +12,6 @@ endif()
 
 add_executable(regression ../../examples/regression.cpp)
 target_link_libraries(regression PRIVATE xtape::xtape)
+
+add_executable(arithmetic arithmetic.cpp)
+target_link_libraries(arithmetic PRIVATE xtape::core)

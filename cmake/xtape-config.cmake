@@ -1,6 +1,0 @@
-include(CMakeFindDependencyMacro)
-find_dependency(xtensor)
-find_dependency(fmt)
-find_dependency(TBB)
-find_dependency(ZLIB)
-include(${CMAKE_CURRENT_LIST_DIR}/xtape-targets.cmake)
