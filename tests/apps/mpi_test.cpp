@@ -36,6 +36,7 @@ TEST_CASE("three ranks give one process's loss, and only the first prints") {
   const Outcome alone = place.xtape(shared_run + "--steps 200");
   const Outcome shared = place.shell(mpirun + "-n 3 $X " + shared_run + "--steps 200 --mpi");
   CHECK(valid_loss(shared) == Approx(valid_loss(alone)).epsilon(1e-6));
+  REQUIRE(shared.err.find("Budget") != std::string::npos);
   CHECK(shared.err.find("Budget") == shared.err.rfind("Budget"));
   CHECK(!place.has("runs/houses-3"));
 }
