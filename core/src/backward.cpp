@@ -1,6 +1,7 @@
 #include <xtape/ops.hpp>
 #include <xtape/record.hpp>
 
+#include "barrier.hpp"
 #include "internals.hpp"
 #include "loops/strided.hpp"
 #include "ops/primitives.hpp"
@@ -23,6 +24,11 @@ Tensor unshared(Tensor gradient) {
   return Internals::is_sole_owner(gradient) ? std::move(gradient) : gradient.clone();
 }
 
+/// `convert` may have changed a tensor since the tape took note of it.
+void require_unconverted(const char* operation, const Tensor& x, DType recorded) {
+  if (x.defined() && x.dtype() != recorded) fail(ErrorCode::state, operation, "{}", Barrier::converted_leaf);
+}
+
 }  // namespace
 
 /// One walk back along a tape.
@@ -34,9 +40,7 @@ class detail::Pass final : public Gradients {
   ~Pass() { tape_.watching_reads_ = false; }
 
   /// Asks for a slot's gradient. Only rules on the way to a wanted slot are run.
-  void want(int slot) {
-    if (slot != Tape::none) flows_[slot].wanted = true;
-  }
+  void want(int slot) { flows_[slot].wanted = true; }
   /// Undefined if the walk did not reach the slot.
   Tensor result(int slot) const {
     return slot != Tape::none && slot < std::ssize(flows_) ? flows_[slot].sum : Tensor();
@@ -45,8 +49,10 @@ class detail::Pass final : public Gradients {
 
   void run(int start, Tensor seed) {
     for (slot_ = 0; slot_ <= start; ++slot_) {
-      for (int input = 0; input < tape_.slots_[slot_].input_count; ++input)
-        flows_[slot_].passes_on |= needs(input);
+      const Tape::Slot& slot = tape_.slots_[slot_];
+      bool passes_on = slot.input_count == 0 && slot.entry;  // a barrier that may hide any leaf
+      for (int input = 0; input < slot.input_count && !passes_on; ++input) passes_on = needs(input);
+      flows_[slot_].passes_on = passes_on;
     }
     flows_[start].sum = std::move(seed);
     for (slot_ = start; slot_ >= 0; --slot_) {
@@ -134,15 +140,8 @@ class detail::Pass final : public Gradients {
 
   /// The rule used numbers that the tape did not see. Its result is right, but its derivative would not be.
   [[gnu::noinline]] void forbid_differentiating(Tensor& gradient) {
-    const auto refuse = [name = entry().name](const Tensor&, Gradients&) {
-      fail(ErrorCode::state, name,
-           "its gradient cannot be differentiated again, because the rule uses values that the tape did not "
-           "record; write the rule with xtape's operations on the saved inputs and output, and save true "
-           "constants as constant(t)");
-    };
-    auto barrier = std::make_unique<RuleEntry<0, decltype(refuse)>>(refuse);
     tape_.inputs_.insert(tape_.inputs_.end(), {tape_.find(flows_[slot_].sum), slot_});
-    tape_.add_result(gradient, std::move(barrier), 2);
+    tape_.add_result(gradient, std::make_unique<Barrier>(entry().name, Barrier::opaque_rule), 2);
   }
 
   Tape& tape_;
@@ -160,8 +159,7 @@ int Tape::recorded_slot(const char* operation, const Tensor& y) {
   if (!tracks(y)) {
     fail(ErrorCode::state, operation,
          "this tape did not record the value; compute it while the Tape is alive, outside NoGrad, from "
-         "tensors "
-         "that have requires_grad(true)");
+         "tensors that have requires_grad(true)");
   }
   return find_or_add(y);
 }
@@ -181,17 +179,27 @@ void Tape::backward(const Tensor& y, const Tensor& seed, const BackwardOptions& 
   recording_.stop();
 
   detail::Pass pass(*this, false);
+  const auto want = [&](int slot) {
+    // Not an intermediate, nor a leaf that has been frozen since the forward pass.
+    if (slot == none || !slots_[slot].leaf.defined() || !slots_[slot].leaf.requires_grad()) return;
+    const Tensor& leaf = slots_[slot].leaf;
+    require_unconverted("backward", leaf, slots_[slot].dtype);
+    require_unconverted("backward", leaf.grad(), slots_[slot].dtype);
+    pass.want(slot);
+  };
   if (options.only.some) {
-    for (const Tensor& leaf : *options.only.some) pass.want(find(leaf));
+    for (const Tensor& leaf : *options.only.some) want(find(leaf));
   } else {
-    for (const auto& [identity, slot] : leaves_) pass.want(slot);
+    for (const auto& [identity, slot] : leaves_) want(slot);
   }
   pass.run(start, seed);
 
   // The leaves change only now, so that an error on the way leaves them as they were.
   for (const auto& [identity, slot] : leaves_) {
     Tensor gradient = pass.take_result(slot);
-    if (gradient.defined()) add_to(slots_[slot].leaf.state_->grad, unshared(std::move(gradient)));
+    if (!gradient.defined()) continue;
+    gradient = unshared(std::move(gradient));
+    Internals::with_grad(slots_[slot].leaf, [&](Tensor& grad) { add_to(grad, std::move(gradient)); });
   }
   slots_.clear();
   leaves_.clear();
@@ -199,22 +207,34 @@ void Tape::backward(const Tensor& y, const Tensor& seed, const BackwardOptions& 
 
 std::vector<Tensor> Tape::gradient(const Tensor& y, const std::vector<Tensor>& sources) {
   const int start = recorded_slot("gradient", y);
+  if (!gave_gradients_) note_first_gradient();
+  const auto refuse_constant = [](size_t source) {
+    fail(ErrorCode::state, "gradient",
+         "source {} is a constant to this tape; call requires_grad(true) on it before it is used", source);
+  };
   detail::Pass pass(*this, options_.higher_order);
   for (size_t i = 0; i < sources.size(); ++i) {
-    if (!tracks(sources[i])) {
-      fail(ErrorCode::state, "gradient",
-           "source {} is a constant to this tape; call requires_grad(true) on it before it is used", i);
-    }
-    pass.want(find(sources[i]));
+    if (!tracks(sources[i]) || (!sources[i].requires_grad() && is_inner_gradient(sources[i])))
+      refuse_constant(i);
+    const int slot = find(sources[i]);
+    if (slot == none) continue;
+    require_unconverted("gradient", sources[i], slots_[slot].dtype);
+    pass.want(slot);
   }
   pass.run(start, ones(y.shape(), y.dtype()));
 
   std::vector<Tensor> gradients;
-  for (const Tensor& source : sources) {
-    Tensor gradient = pass.result(find(source));
-    gradient = gradient.defined() ? gradient.clone() : zeros(source.shape(), source.dtype());
-    // A constant derivative is still this tape's value, and its own derivative is zero.
-    if (options_.higher_order && !tracks(gradient)) add_result(gradient, nullptr, 0);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    const int slot = find(sources[i]);
+    Tensor gradient = pass.result(slot);
+    if (!gradient.defined() && slot != none && slots_[slot].is_late_leaf) refuse_constant(i);
+    gradient = gradient.defined() ? gradient.clone() : zeros(sources[i].shape(), sources[i].dtype());
+    if (!options_.higher_order) {
+      inputs_.push_back(start);  // the gradient depends on whatever y does
+      add_result(gradient, std::make_unique<Barrier>("gradient", Barrier::unrecorded_gradient), 1);
+    } else if (!tracks(gradient)) {
+      add_result(gradient, nullptr, 0);  // a constant is still this tape's value, and its derivative is zero
+    }
     gradients.push_back(std::move(gradient));
   }
   return gradients;

@@ -23,6 +23,12 @@ Tensor sequence(int64_t count, DType dtype, Element element) {
   return out;
 }
 
+/// Counts in integers, since double skips some beyond 2⁵³; in unsigned ones, since i · step may overflow.
+Tensor integer_sequence(int64_t count, long double start, long double step) {
+  const uint64_t first = static_cast<int64_t>(start), stride = static_cast<int64_t>(step);
+  return sequence(count, DType::int64, [=](int64_t i) { return first + i * stride; });
+}
+
 }  // namespace
 
 Tensor empty(const Shape& shape, DType dtype) { return Internals::allocate(shape, dtype); }
@@ -34,7 +40,7 @@ Tensor scalar(const char* operation, long double number, DType dtype) {
   return out;
 }
 
-Tensor full(const Shape& shape, double value, DType dtype) {
+Tensor full(const Shape& shape, long double value, DType dtype) {
   Tensor one = scalar("full", value, dtype);
   return shape.empty() ? one : zip(kernels::Zip::copy, shape, {&one});
 }
@@ -42,24 +48,32 @@ Tensor full(const Shape& shape, double value, DType dtype) {
 Tensor zeros(const Shape& shape, DType dtype) { return full(shape, 0, dtype); }
 Tensor ones(const Shape& shape, DType dtype) { return full(shape, 1, dtype); }
 
-Tensor arange(double stop, DType dtype) { return arange(0, stop, 1, dtype); }
-Tensor arange(double start, double stop, DType dtype) { return arange(start, stop, 1, dtype); }
+Tensor arange(long double stop, DType dtype) { return arange(0, stop, 1, dtype); }
+Tensor arange(long double start, long double stop, DType dtype) { return arange(start, stop, 1, dtype); }
 
-Tensor arange(double start, double stop, double step, DType dtype) {
-  const double count = std::ceil((stop - start) / step);
-  require(std::abs(count) < 0x1p62, "arange", "cannot count from {} to {} in steps of {}", start, stop, step);
-  for (double number : {start, step, std::trunc(stop)}) require_representable("arange", number, dtype);
-  return sequence(static_cast<int64_t>(std::max(count, 0.0)), dtype,
-                  [&](int64_t i) { return start + i * step; });
+Tensor arange(long double start, long double stop, long double step, DType dtype) {
+  // Fractions are counted in double, as NumPy and PyTorch count them, so that the lengths agree.
+  const auto from = static_cast<double>(start), to = static_cast<double>(stop),
+             by = static_cast<double>(step);
+  const long double steps = std::ceil(dtype == DType::int64 ? (stop - start) / step : (to - from) / by);
+  require(std::abs(steps) < 0x1p62, "arange", "cannot count from {} to {} in steps of {}", from, to, by);
+  for (long double number : {start, step, std::trunc(stop)}) require_representable("arange", number, dtype);
+  const int64_t count = std::max<int64_t>(static_cast<int64_t>(steps), 0);
+  if (dtype == DType::int64) return integer_sequence(count, start, step);
+  return sequence(count, dtype, [&](int64_t i) { return from + i * by; });
 }
 
-Tensor linspace(double first, double last, int64_t count, DType dtype) {
-  const double step = count > 1 ? (last - first) / static_cast<double>(count - 1) : 0;
-  for (double number : {first, last, step}) require_representable("linspace", number, dtype);
+Tensor linspace(long double first, long double last, int64_t count, DType dtype) {
+  if (dtype == DType::int64) {
+    const long double step = count > 1 ? (last - first) / (count - 1) : 0;
+    for (long double number : {first, last, step}) require_representable("linspace", number, dtype);
+    return integer_sequence(count, first, step);
+  }
+  const auto from = static_cast<double>(first), to = static_cast<double>(last);
+  const double step = count > 1 ? (to - from) / static_cast<double>(count - 1) : 0;
   // Counting from the nearer end makes both ends exact.
-  return sequence(count, dtype, [&](int64_t i) {
-    return 2 * i < count ? first + i * step : last - (count - 1 - i) * step;
-  });
+  return sequence(count, dtype,
+                  [&](int64_t i) { return 2 * i < count ? from + i * step : to - (count - 1 - i) * step; });
 }
 
 }  // namespace xtape

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bitset>
+#include <thread>
 #include <utility>
 
 #include <xtape/check.hpp>
@@ -44,6 +45,16 @@ struct Internals {
   static Tensor break_off(const std::shared_ptr<Tensor>& whole, int64_t first, const Shape& shape);
   /// Rises with each change to the elements.
   static uint64_t version(const Tensor& x) { return x.state().storage->version; }
+  /// Calls `use(grad)` while no other thread can reach the tensor's gradient, since tapes on several threads
+  /// may add into one leaf. A wait is rare and short, and a mutex would make every tensor larger.
+  template <class Use>
+  static auto with_grad(const Tensor& x, Use use) {
+    Tensor::State& state = x.state();
+    while (state.grad_is_locked.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
+    const auto unlock = [](std::atomic<bool>* locked) { locked->store(false, std::memory_order_release); };
+    const std::unique_ptr<std::atomic<bool>, decltype(unlock)> held(&state.grad_is_locked, unlock);
+    return use(state.grad);
+  }
   /// Whether no other handle or view can see the elements.
   static bool is_sole_owner(const Tensor& x) {
     return x.state_.unique() && x.state_->storage.unique() && !x.state_->storage->foreign;

@@ -59,7 +59,19 @@ bool broadcasts_to(const Shape& from, const Shape& to) {
 }
 
 std::string to_string(DType dtype) {
-  return dtype == DType::float32 ? "float32" : dtype == DType::float64 ? "float64" : "int64";
+  switch (dtype) {
+    case DType::float32:
+      return "float32";
+    case DType::float64:
+      return "float64";
+    case DType::int64:
+      return "int64";
+  }
+  return fmt::format("dtype number {}", static_cast<int>(dtype));
+}
+
+void detail::unexpected(DType dtype) {
+  fail(ErrorCode::constraint, "dtype", "this operation does not take {}", dtype);
 }
 
 std::string to_string(const Shape& shape) {

@@ -3,6 +3,7 @@
 #include <xtape/ops.hpp>
 #include <xtape/record.hpp>
 
+#include "barrier.hpp"
 #include "internals.hpp"
 
 // Recording. The way back is in backward.cpp.
@@ -28,13 +29,6 @@ bool is_among(const Tensor& x, Recorder::Inputs inputs) {
 
 }  // namespace
 
-detail::Recording::~Recording() {
-  // Nearly always the innermost, but a tape held by a smart pointer may end before a later one.
-  Recording** link = &innermost_;
-  while (*link && *link != this) link = &(*link)->outer_;
-  if (*link) *link = outer_;
-}
-
 Tape::Slot::Slot(const Tensor& value) : shape(value.shape()), dtype(value.dtype()) {}
 
 Tape::Tape(TapeOptions options) : options_(options), serial_(next_tape_serial()) {
@@ -52,9 +46,24 @@ int Tape::find(const Tensor& x) const {
   return leaf == leaves_.end() ? none : leaf->second;
 }
 
+/// The slot that takes the gradient of a use of `x`: its own, or a barrier if that no longer describes it.
 int Tape::find_or_add(const Tensor& x) {
   if (!tracks(x)) return none;
-  if (x.state_->tape == serial_) return x.state_->slot;
+  const auto barrier = [&](const char* operation, const char* reason) __attribute__((noinline, cold)) {
+    return add_slot(x, std::make_unique<Barrier>(operation, reason), 0);
+  };
+  const Tensor::State& state = *x.state_.get();
+  if (state.tape == serial_) {
+    if (state.recorded_version == static_cast<uint32_t>(state.storage->version)) return state.slot;
+    const detail::Entry* const maker = slots_[state.slot].entry.get();
+    return barrier(maker ? maker->name : "gradient", Barrier::changed_result);
+  }
+  if (!state.requires_grad) return barrier("gradient", Barrier::unrecorded_gradient);  // of an inner tape
+  const int slot = find_or_add_leaf(x);
+  return slots_[slot].dtype == state.dtype ? slot : barrier("convert", Barrier::converted_leaf);
+}
+
+int Tape::find_or_add_leaf(const Tensor& x) {
   const auto [leaf, is_new] = leaves_.try_emplace(x.identity(), static_cast<int>(slots_.size()));
   if (is_new) slots_.emplace_back(x).leaf = x;
   return leaf->second;
@@ -65,19 +74,51 @@ void Tape::add_input(const Tensor& x) {
   if (watching_reads_) std::erase(escaped_, x.identity());
 }
 
-void Tape::add_result(Tensor& out, std::unique_ptr<detail::Entry> entry, int input_count) {
-  // An operation may hand back one of its inputs, and recording must write nothing to those.
-  if (!out.state_.unique()) out = detach(out);
-  out.state_->tape = serial_;
-  out.state_->slot = static_cast<int>(slots_.size());
-  Slot& slot = slots_.emplace_back(out);
+/// The entry's inputs are the last `input_count` that were added.
+int Tape::add_slot(const Tensor& value, std::unique_ptr<detail::Entry> entry, int input_count) {
+  const int position = static_cast<int>(slots_.size());
+  Slot& slot = slots_.emplace_back(value);
   slot.entry = std::move(entry);
   slot.first_input = static_cast<int>(inputs_.size()) - input_count;
   slot.input_count = input_count;
+  return position;
+}
+
+void Tape::add_result(Tensor& out, std::unique_ptr<detail::Entry> entry, int input_count) {
+  // An operation may hand back one of its inputs, and recording must write nothing to those.
+  if (!out.state_.unique()) out = detach(out);
+  Tensor::State& state = *out.state_.get();
+  state.slot = add_slot(out, std::move(entry), input_count);
+  state.tape = serial_;
+  state.recorded_version = static_cast<uint32_t>(state.storage->version);
 }
 
 void Tape::note_read(const Tensor& x) {
   if (watching_reads_ && tracks(x)) escaped_.push_back(x.identity());
+}
+
+void Tape::note_new_leaf(const Tensor& x) {
+  if (x.state_->tape == serial_) {
+    // One of this tape's results: it gets a grad() of its own, and still passes the gradient on.
+    leaves_.try_emplace(x.identity(), x.state_->slot);
+    slots_[x.state_->slot].leaf = x;
+  } else if (!inputs_.empty()) {
+    slots_[find_or_add_leaf(x)].is_late_leaf = true;
+  }
+}
+
+/// What an inner tape records is a constant to the outer ones, but taking its gradients for constants would
+/// drop a penalty or a second derivative without a word.
+void Tape::note_first_gradient() {
+  gave_gradients_ = true;
+  for (Tape* outer : recording_.hidden_tapes())
+    outer->inner_gradients_.push_back({serial_, static_cast<int>(slots_.size())});
+}
+
+[[gnu::noinline]] bool Tape::is_inner_gradient(const Tensor& x) const {
+  return std::ranges::any_of(inner_gradients_, [&](const InnerGradients& inner) {
+    return x.state_->tape == inner.tape && x.state_->slot >= inner.first_slot;
+  });
 }
 
 bool Recorder::must_record(const Tape& tape, const char* name, const Tensor& out, Inputs inputs) {

@@ -30,9 +30,10 @@ Tensor Tensor::adopt(void* data, const Shape& shape, DType dtype, std::shared_pt
 [[gnu::flatten]] Tensor Internals::allocate(const Shape& shape, DType dtype) {
   const int64_t limit = found_once<memory_limit>();
   const int64_t size = shape.empty() ? 1 : shape.elements();
-  require(size <= (dtype == DType::float32 ? limit / 4 : limit / 8), "memory",
+  int64_t bytes = 0;
+  require(!__builtin_mul_overflow(size, size_of(dtype), &bytes) && bytes <= limit, "memory",
           "a {} tensor {} is over the memory limit of {} bytes", dtype, shape, limit);
-  Shared storage(new Tensor::Storage(size * size_of(dtype)));
+  Shared storage(new Tensor::Storage(bytes));
   void* const address = storage->block;
   return {std::move(storage), address, shape, size, dtype};
 }
@@ -57,6 +58,12 @@ Tensor Tensor::to_hold(size_t count, const Shape& shape, DType dtype) {
   require(static_cast<int64_t>(count) == shape.elements(), "Tensor",
           "the shape {} takes {} values, but {} came", shape, shape.elements(), count);
   return empty(shape, dtype);
+}
+
+void detail::require_not_negative(const Tensor& from_unsigned) {
+  for (const int64_t value : std::span(raw<int64_t>(from_unsigned), from_unsigned.size())) {
+    require(value >= 0, "Tensor", "{} does not fit in int64", static_cast<uint64_t>(value));
+  }
 }
 
 void Tensor::undefined() {
@@ -116,8 +123,14 @@ void Tensor::convert(DType dtype) const {
 
 Tensor Tensor::requires_grad(bool required) const {
   if (required) require_float("requires_grad", *this);
+  if (required == requires_grad()) return *this;
   state().requires_grad = required;
+  if (Tape* tape = Tape::current(); tape && required) tape->note_new_leaf(*this);
   return *this;
+}
+
+Tensor Tensor::grad() const {
+  return Internals::with_grad(*this, [](const Tensor& grad) { return grad; });
 }
 
 void Tensor::set_grad(Tensor gradient) const {
@@ -125,10 +138,26 @@ void Tensor::set_grad(Tensor gradient) const {
     require_same_dtype("set_grad", *this, gradient);
     require(gradient.shape() == shape(), "set_grad", "the gradient is {}, but the tensor is {}",
             gradient.shape(), shape());
-    // As a view, a gradient cannot hold on to its own tensor.
-    if (!gradient.state_.unique()) gradient = detach(gradient);
+    // As a view, a gradient cannot hold on to its own tensor, and belongs to no tape.
+    if (!gradient.state_.unique() || gradient.state_->tape != 0) gradient = detach(gradient);
   }
-  state().grad = std::move(gradient);
+  Internals::with_grad(*this, [&](Tensor& grad) { std::swap(grad, gradient); });
+}
+
+void Tensor::mark_as_parameter() const { state().is_parameter = true; }
+
+Tensor& Tensor::rebind(const char* operation, Tensor result) {
+  // In a forward pass, `h = x; h += y` is a step of the computation. At any other time, and on a parameter,
+  // it is meant as an update, which the leaf would never see.
+  const Tape* const tape = Tape::current();
+  const bool in_forward_pass = tape && !tape->gave_gradients_;
+  if (state().is_parameter || (requires_grad() && !in_forward_pass)) {
+    fail(ErrorCode::state, operation,
+         "this makes a new tensor, and would leave the {0} {1} as it was; write p.assign(p {2} x) to change "
+         "it, or h = h {2} x to compute from it",
+         state().is_parameter ? "parameter" : "leaf", shape(), operation[0]);
+  }
+  return *this = std::move(result);
 }
 
 Tensor detach(const Tensor& x) { return Internals::view(x, x.shape()); }

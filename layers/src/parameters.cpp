@@ -9,7 +9,11 @@
 
 namespace xtape {
 
-Tensor parameter(const Tensor& values) { return detach(values).requires_grad(true); }
+Tensor parameter(const Tensor& values) {
+  Tensor leaf = detach(values).requires_grad(true);
+  leaf.mark_as_parameter();
+  return leaf;
+}
 
 Tensor full_parameter(const Shape& shape, double value) {
   return parameter(full(detail::Planning::allocated(shape), value));

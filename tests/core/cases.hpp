@@ -8,6 +8,8 @@ namespace xtape::testing {
 
 constexpr DType f32 = DType::float32, f64 = DType::float64, i64 = DType::int64;
 
+inline Tensor leaf(double value) { return full({}, value, f64).requires_grad(true); }
+
 /// Runs the body once on each instruction set that this processor has.
 inline void on_every_instruction_set(const std::function<void()>& body) {
   struct Restore {

@@ -6,8 +6,6 @@
 namespace xtape::testing {
 namespace {
 
-Tensor leaf(double value) { return full({}, value, f64).requires_grad(true); }
-
 TEST_CASE("backward adds into the leaves, each with storage of its own") {
   const Tensor a = leaf(2), b = leaf(3), unused = leaf(0);
   for (int pass = 1; pass <= 2; ++pass) {

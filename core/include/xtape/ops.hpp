@@ -33,11 +33,11 @@ Tensor operator-(const Operand& a, const Operand& b);
 Tensor operator*(const Operand& a, const Operand& b);
 Tensor operator/(const Operand& a, const Operand& b);
 Tensor operator-(const Tensor& x);
-/// These rebind the handle to a new tensor; `assign` changes one in place.
-inline Tensor& operator+=(Tensor& a, const Operand& b) { return a = a + b; }
-inline Tensor& operator-=(Tensor& a, const Operand& b) { return a = a - b; }
-inline Tensor& operator*=(Tensor& a, const Operand& b) { return a = a * b; }
-inline Tensor& operator/=(Tensor& a, const Operand& b) { return a = a / b; }
+/// These rebind the handle to a new tensor, and so refuse a parameter; `assign` changes one in place.
+inline Tensor& operator+=(Tensor& a, const Operand& b) { return a.rebind("+=", a + b); }
+inline Tensor& operator-=(Tensor& a, const Operand& b) { return a.rebind("-=", a - b); }
+inline Tensor& operator*=(Tensor& a, const Operand& b) { return a.rebind("*=", a * b); }
+inline Tensor& operator/=(Tensor& a, const Operand& b) { return a.rebind("/=", a / b); }
 
 Tensor pow(const Operand& base, const Operand& exponent);
 Tensor minimum(const Operand& a, const Operand& b);

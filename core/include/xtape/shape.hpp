@@ -18,27 +18,47 @@ constexpr DType dtype_of = std::is_integral_v<T>      ? DType::int64
                            : std::is_same_v<T, float> ? DType::float32
                                                       : DType::float64;
 
-constexpr int64_t size_of(DType dtype) { return dtype == DType::float32 ? 4 : 8; }
-
+// What depends on the dtype is a switch with no default, so that the compiler names each one that a new dtype
+// has not reached.
 namespace detail {
+
+[[noreturn]] void unexpected(DType dtype);
 
 /// Calls `function(T())` for the dtype's C++ type.
 template <class Function>
-decltype(auto) with_type(DType dtype, Function function) {
-  if (dtype == DType::float32) return function(float());
-  if (dtype == DType::float64) return function(double());
-  return function(int64_t());
+constexpr decltype(auto) with_type(DType dtype, Function function) {
+  switch (dtype) {
+    case DType::float32:
+      return function(float());
+    case DType::float64:
+      return function(double());
+    case DType::int64:
+      return function(int64_t());
+  }
+  unexpected(dtype);
 }
 
-/// The same for a dtype known not to be int64.
+/// The same for a dtype known to be a floating one.
 template <class Function>
 decltype(auto) with_float(DType dtype, Function function) {
-  return dtype == DType::float32 ? function(0.0F) : function(0.0);
+  switch (dtype) {
+    case DType::float32:
+      return function(float());
+    case DType::float64:
+      return function(double());
+    case DType::int64:
+      break;
+  }
+  unexpected(dtype);
 }
 
 constexpr int64_t divide_up(int64_t count, int64_t unit) { return count / unit + (count % unit > 0 ? 1 : 0); }
 
 }  // namespace detail
+
+constexpr int64_t size_of(DType dtype) {
+  return detail::with_type(dtype, [](auto element) -> int64_t { return sizeof(element); });
+}
 
 template <class T>
 concept Integer = std::integral<T> && !std::same_as<T, bool>;

@@ -4,40 +4,15 @@
 #include <unordered_map>
 
 #include <xtape/pool.hpp>
+#include <xtape/recording.hpp>
 #include <xtape/tensor.hpp>
 
 namespace xtape {
 
-class Tape;
-
 namespace detail {
-
-/// Makes a tape, or none, the one that records on this thread until the end of a scope.
-class Recording {
- public:
-  explicit Recording(Tape* tape) : tape_(tape), outer_(innermost_) { innermost_ = this; }
-  ~Recording();
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
-
-  static Tape* tape() { return innermost_ ? innermost_->tape_ : nullptr; }
-  void stop() { tape_ = nullptr; }
-
- private:
-  static inline thread_local Recording* innermost_ = nullptr;
-  Tape* tape_;
-  Recording* outer_;
-};
-
 struct Entry;
 class Pass;
-
 }  // namespace detail
-
-/// Pauses recording on this thread for a scope.
-class NoGrad {
-  detail::Recording paused_{nullptr};
-};
 
 struct TapeOptions {
   /// Record the results of `gradient` too, so that they can be differentiated.
@@ -70,6 +45,7 @@ class Tape {
   /// The same for `sum(y * seed)`.
   void backward(const Tensor& y, const Tensor& seed, const BackwardOptions& options = {});
   /// The gradients of `sum(y)` for leaves or intermediates. Keeps the tape and leaves `grad()` alone.
+  /// Differentiating them takes `higher_order`; to use one as a constant in a loss, `detach` it.
   std::vector<Tensor> gradient(const Tensor& y, const std::vector<Tensor>& sources);
 
   /// The tape that is recording on this thread, if any.
@@ -77,7 +53,9 @@ class Tape {
   const TapeOptions& options() const { return options_; }
   /// Whether a gradient would flow to `x` on this tape.
   bool tracks(const Tensor& x) const {
-    return x.defined() && (x.state_->tape == serial_ || x.state_->requires_grad);
+    if (!x.defined()) return false;
+    const Tensor::State& state = *x.state_.get();
+    return state.tape == serial_ || state.requires_grad || (state.tape > serial_ && is_inner_gradient(x));
   }
 
  private:
@@ -90,6 +68,8 @@ class Tape {
     explicit Slot(const Tensor& value);
     Shape shape;
     DType dtype;
+    /// The leaf became one after operations had been recorded, which may have taken it for a constant.
+    bool is_late_leaf = false;
     Tensor leaf;
     std::unique_ptr<detail::Entry> entry;
     int first_input = 0;
@@ -97,16 +77,29 @@ class Tape {
   };
   static constexpr int none = -1;
 
+  /// Where, on a tape that was opened inside this one, the results of `gradient` begin.
+  struct InnerGradients {
+    uint64_t tape;
+    int first_slot;
+  };
+
   int find(const Tensor& x) const;
   int find_or_add(const Tensor& x);
+  int find_or_add_leaf(const Tensor& x);
   int recorded_slot(const char* operation, const Tensor& y);
   void add_input(const Tensor& x);
+  int add_slot(const Tensor& value, std::unique_ptr<detail::Entry> entry, int input_count);
   void add_result(Tensor& out, std::unique_ptr<detail::Entry> entry, int input_count);
   void note_read(const Tensor& x);
+  void note_new_leaf(const Tensor& x);
+  void note_first_gradient();
+  bool is_inner_gradient(const Tensor& x) const;
 
   TapeOptions options_;
   uint64_t serial_;
   bool used_ = false;
+  bool gave_gradients_ = false;
+  pool::Vector<InnerGradients> inner_gradients_;
   pool::Vector<Slot> slots_;
   pool::Vector<int> inputs_;
   // Leaves are looked up here, never marked, so that threads can share parameters.

@@ -28,6 +28,19 @@ template <class T>
 using Stored = std::conditional_t<std::is_integral_v<T>, int64_t,
                                   std::conditional_t<std::is_same_v<T, float>, float, double>>;
 
+class Tensor;
+
+namespace detail {
+void require_not_negative(const Tensor& from_unsigned);
+
+/// int64 holds every integer type but the upper half of uint64, which arrives negative.
+template <class Source>
+void require_unwrapped(const Tensor& converted) {
+  if constexpr (std::is_unsigned_v<Source> && sizeof(Source) == sizeof(int64_t))
+    require_not_negative(converted);
+}
+}  // namespace detail
+
 /// A cheap handle to a dense, row-major array. Copies of a handle are the same tensor, and `const`
 /// applies to the handle, as it does to a pointer.
 class Tensor {
@@ -43,6 +56,7 @@ class Tensor {
     using T = std::iter_value_t<decltype(std::begin(values))>;
     *this = to_hold(std::size(values), shape, dtype_of<T>);
     std::copy(std::begin(values), std::end(values), static_cast<Stored<T>*>(address()));
+    detail::require_unwrapped<T>(*this);
   }
   template <Number T>
   Tensor(std::initializer_list<T> values, const Shape& shape)
@@ -103,6 +117,10 @@ class Tensor {
   Tensor grad() const;
   /// Replaces the gradient; an undefined tensor discards it.
   void set_grad(Tensor gradient) const;
+  /// Notes that a module or an optimizer holds this tensor, so that `+=` must not part a handle from it.
+  void mark_as_parameter() const;
+  /// The assignment in `+=` and its kin. E_STATE where it would lose an update to a leaf.
+  Tensor& rebind(const char* operation, Tensor result);
 
  private:
   friend class Tape;
@@ -131,8 +149,11 @@ struct Tensor::State : detail::Counted {
 
   DType dtype;
   bool requires_grad = false;
+  bool is_parameter = false;
+  std::atomic<bool> grad_is_locked = false;
   // A serial number and a position rather than a pointer, so that a tensor can outlive its tape.
   int slot = 0;
+  uint32_t recorded_version = 0;  // the storage's, when the tape recorded this tensor as a result
   uint64_t tape = 0;
   void* address;
   int64_t size;
@@ -145,18 +166,18 @@ inline const Shape& Tensor::shape() const { return state().shape; }
 inline int64_t Tensor::size() const { return state().size; }
 inline DType Tensor::dtype() const { return state().dtype; }
 inline bool Tensor::requires_grad() const { return state().requires_grad; }
-inline Tensor Tensor::grad() const { return state().grad; }
 inline void* Tensor::address() const { return state().address; }
 
 /// Uninitialised elements.
 Tensor empty(const Shape& shape, DType dtype = DType::float32);
-Tensor full(const Shape& shape, double value, DType dtype = DType::float32);
+/// The numbers of these are long double, which holds every int64 and every double.
+Tensor full(const Shape& shape, long double value, DType dtype = DType::float32);
 Tensor zeros(const Shape& shape, DType dtype = DType::float32);
 Tensor ones(const Shape& shape, DType dtype = DType::float32);
-Tensor arange(double stop, DType dtype = DType::float32);
-Tensor arange(double start, double stop, DType dtype = DType::float32);
-Tensor arange(double start, double stop, double step, DType dtype = DType::float32);
-Tensor linspace(double first, double last, int64_t count, DType dtype = DType::float32);
+Tensor arange(long double stop, DType dtype = DType::float32);
+Tensor arange(long double start, long double stop, DType dtype = DType::float32);
+Tensor arange(long double start, long double stop, long double step, DType dtype = DType::float32);
+Tensor linspace(long double first, long double last, int64_t count, DType dtype = DType::float32);
 
 /// The same storage as a constant: no gradient flows through it.
 Tensor detach(const Tensor& x);

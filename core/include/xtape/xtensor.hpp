@@ -35,16 +35,6 @@ auto adapt(T* elements, const Tensor& owner) {
       std::allocate_shared<Tensor>(pool::Allocator<Tensor>(), detach(owner)));
 }
 
-/// int64 holds every integer type but the upper half of uint64, which arrives negative.
-template <class Source>
-void require_unwrapped(const Tensor& converted) {
-  if constexpr (std::is_unsigned_v<Source> && sizeof(Source) == sizeof(int64_t)) {
-    for (const int64_t value : std::span(converted.data<int64_t>(), converted.size())) {
-      require(value >= 0, "Tensor", "{} does not fit in int64", static_cast<uint64_t>(value));
-    }
-  }
-}
-
 /// Evaluates an expression into a new tensor: of int64 if its values are integers, and otherwise of `Float`.
 template <class Float, Expression E>
 Tensor evaluated(const E& expression) {
