@@ -63,7 +63,8 @@ Vec<T, N> normal_cdf(Vec<T, N> x) {
 template <class T, int N>
 Vec<T, N> erf(Vec<T, N> x) {
   const auto term = [](int k) { return 1.1283791670955126 / (factorial(k) * (2 * k + 1)); };
-  const Vec<T, N> near = x * series < 0, sizeof(T) == 4 ? 7 : 14 > (-x * x, term);
+  constexpr int terms = sizeof(T) == 4 ? 7 : 14;
+  const Vec<T, N> near = x * series<0, terms>(-x * x, term);
   return where(less(abs(x), 0.75), near, 2.0 * normal_cdf(x * 1.4142135623730951) - 1.0);
 }
 

@@ -124,34 +124,55 @@ void pack_panels(int64_t depth, int64_t width, Matrix<const T> b, T* packed) {
   }
 }
 
-/// A product no deeper than `block_depth` and no wider than `block_width`.
+/// Some rows of a, taken at once, in tiles of one height.
+struct Strip {
+  int64_t rows, tile_height;
+};
+
+/// A tile of one or two rows leaves the multipliers idle. So where the rows would end in one, the last whole
+/// tile is held back, and the 7 or 8 rows that then remain go as 4 + 3 or 4 + 4.
+constexpr Strip next_strip(int64_t remaining_rows) {
+  if (remaining_rows <= tile_rows) return {remaining_rows, remaining_rows};
+  if (remaining_rows == 7) return {4, 4};
+  if (remaining_rows == 8) return {8, 4};
+  const int64_t last_tile = remaining_rows % tile_rows;
+  const int64_t held_back = last_tile == 1 || last_tile == 2 ? tile_rows + last_tile : last_tile;
+  return {lesser(strip_rows, remaining_rows - held_back), tile_rows};
+}
+
+/// A product no deeper than `block_depth` and no wider than `block_width`. The scratch memory holds a packed
+/// block of b, and after it a packed strip of a.
 template <class T>
 void block_product(const Product<T>& p, T* scratch) {
-  constexpr int64_t panel = panel_width<T>, l1_bytes = 24 * 1024, size = sizeof(T);
+  constexpr int64_t panel = panel_width<T>, element_bytes = sizeof(T), line_bytes = 64;
+  constexpr int64_t l1_bytes = 24 * 1024;  // of the usual 32 KiB, leaving room for the other operands
   // Packing pays only where an operand is used often and does not sit in L1 as it is.
-  const bool b_in_place = p.b.column_stride == 1 && p.n % lanes<T> == 0 &&
-                          (p.m <= tile_rows || p.k * p.b.row_stride * size <= l1_bytes);
+  const bool b_is_whole_vectors = p.b.column_stride == 1 && p.n % lanes<T> == 0;
+  const bool b_in_place =
+      b_is_whole_vectors && (p.m <= tile_rows || p.k * p.b.row_stride * element_bytes <= l1_bytes);
+  const bool a_is_transposed = p.a.row_stride == 1;
   const bool a_in_place =
-      p.a.row_stride != 1 || p.n <= panel || p.k * p.a.column_stride * size <= 2 * l1_bytes;
+      !a_is_transposed || p.n <= panel || p.k * p.a.column_stride * element_bytes <= 2 * l1_bytes;
+
   if (!b_in_place) pack_panels(p.k, p.n, p.b, scratch);
   const Matrix<const T> b = b_in_place ? p.b : Matrix<const T>{scratch, panel};
+  const int64_t panel_stride = b_in_place ? panel : panel * p.k;
   const Matrix<const T> addend = p.accumulate ? p.c : Matrix<const T>{p.bias, 0};
 
-  for (int64_t i = 0, rows; i < p.m; i += rows) {
-    // A tile of one or two rows leaves the multipliers idle, so 7 and 8 rows go as 4 + 3 and 4 + 4.
-    const int64_t left = p.m - i, over = left % tile_rows;
-    const int64_t height = left == 7 || left == 8 ? 4 : lesser(left, tile_rows);
-    const int64_t spared = height == tile_rows && (over == 1 || over == 2) ? tile_rows : 0;
-    rows = lesser(strip_rows, (left - spared) / height * height);
-    Matrix<const T> a = p.a.from(i);
+  for (int64_t first = 0; first < p.m;) {
+    const Strip strip = next_strip(p.m - first);
+    Matrix<const T> a = p.a.from(first);
     if (!a_in_place) {
-      const Matrix<T> strip{scratch + block_depth<T> * block_width, block_depth<T> + 64 / size};
-      copy<T>(rows, p.k, strip, a);
-      a = strip;
+      // A spare cache line after each row keeps the rows from falling on the same few cache sets.
+      const Matrix<T> packed{scratch + block_depth<T> * block_width,
+                             block_depth<T> + line_bytes / element_bytes};
+      copy<T>(strip.rows, p.k, packed, a);
+      a = packed;
     }
-    cover<T>({rows, p.n, p.k, a, b, addend.data ? addend.from(i) : addend, b_in_place ? panel : panel * p.k,
-              p.c.from(i)},
-             height, std::make_integer_sequence<int, tile_rows * tile_vectors>());
+    cover<T>({strip.rows, p.n, p.k, a, b, addend.data ? addend.from(first) : addend, panel_stride,
+              p.c.from(first)},
+             strip.tile_height, std::make_integer_sequence<int, tile_rows * tile_vectors>());
+    first += strip.rows;
   }
 }
 
