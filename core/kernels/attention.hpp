@@ -13,7 +13,7 @@ namespace {
 /// By the block of queries from `first` on.
 template <class T>
 int64_t keys_seen(const Head<T>& head, int64_t first) {
-  return head.causal ? lesser(head.visible_keys, lesser(first + query_block, head.queries))
+  return head.causal ? lesser(head.visible_keys, head.first_query + lesser(first + query_block, head.queries))
                      : head.visible_keys;
 }
 
@@ -82,6 +82,7 @@ class QueryBlock {
     constexpr double hidden = -std::numeric_limits<double>::infinity();
     const QueryBlock b = *this;  // a copy that stores cannot alias
     const bool masked = head_.mask.data, causal = head_.causal;
+    const int64_t position = head_.first_query + first_;  // of the block, among the keys
     each_vector<T, registers>(padded_, [&](int64_t j, auto io) {
       using V = typename decltype(io)::V;
       const V query = lane_numbers<T, sizeof(V) / sizeof(Batch<T>)>() + j;
@@ -89,7 +90,7 @@ class QueryBlock {
       for (int64_t key = 0; key < b.seen_; ++key) {
         V score = io.load(b.weights_.at(key) + j) * b.scale_;
         if (masked) score = score + io.load(b.slopes_.at(key) + j);
-        if (causal && key > b.first_) score = where(less(query, key - b.first_), hidden, score);
+        if (causal && key > position) score = where(less(query, key - position), hidden, score);
         io.store(b.weights_.at(key) + j, score);
         top = larger(top, score);
       }

@@ -106,6 +106,7 @@ struct Head {
   int64_t queries, keys, visible_keys, width, value_width;
   Matrix<const T> q, k, v, mask;  // the mask's data may be null
   bool causal;
+  int64_t first_query;  // if causal, query i sees keys 0 to first_query + i
   DropoutMask dropout;
   int64_t first_draw;
   int64_t part, parts;  // a call takes every `parts`-th block of queries, from number `part` on

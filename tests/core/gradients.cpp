@@ -158,7 +158,8 @@ TEST_CASE("gradients of norms and attention") {
     const int64_t t = sizes.between(0, 4), s = sizes.between(0, 5), d = sizes.between(1, 3);
     const Tensor mask = normal({2, t, s}), lengths = randint(0, s + 1, {2});
     const bool causal = sizes.between(0, 1);
-    CHECK_DERIVATIVES(attention(x[0], x[1], x[2], {mask.to(x[0].dtype()), lengths, 0.2, causal}),
+    const auto first_query = causal ? std::optional(sizes.between(0, s)) : std::nullopt;
+    CHECK_DERIVATIVES(attention(x[0], x[1], x[2], {mask.to(x[0].dtype()), lengths, 0.2, causal, first_query}),
                       normal({2, 2, t, d}), normal({2, 2, s, d}), normal({2, 2, s, 2}));
     CHECK_DERIVATIVES(self_attention(x[0], 2, {.causal = causal}), normal({2, t, 6 * d}));
     CHECK_DERIVATIVES(self_attention(x[0], 1, {.mask = x[1]}), normal({1, t, 3 * d}), normal({t, t}));

@@ -8,15 +8,23 @@ namespace {
 
 using Reference = long double (*)(long double);
 
-/// The largest error relative to the true value, in units of the dtype's epsilon.
+/// The largest error relative to the true value, in units of the dtype's epsilon. A NaN is infinite.
 double worst_error(Tensor (*function)(const Tensor&), Reference reference, const Tensor& x) {
   const std::vector<double> in = values(x), out = values(function(x));
   double worst = 0;
   for (size_t i = 0; i < in.size(); ++i) {
     const long double exact = reference(in[i]), error = std::abs((out[i] - exact) / exact);
-    if (!(error <= worst)) worst = static_cast<double>(error);
+    worst = std::isnan(error) ? HUGE_VAL : std::max(worst, static_cast<double>(error));
   }
   return worst / (x.dtype() == f32 ? 0x1p-23 : 0x1p-52);
+}
+
+TEST_CASE("the measure of error overlooks neither a NaN nor what came before one") {
+  const Reference one = [](long double) { return 1.0L; };
+  const auto itself = [](const Tensor& x) { return x; };
+  CHECK(worst_error(itself, one, floats({1e9, NAN, 1}, {3})) == HUGE_VAL);
+  CHECK(worst_error(itself, one, floats({2, 1}, {2})) == 0x1p23);
+  CHECK_FALSE(near(floats({NAN, 1}, {2}), {1, 1}));
 }
 
 TEST_CASE("functions are right to the last digits") {
@@ -140,8 +148,12 @@ std::vector<std::pair<Function, std::vector<Tensor>>> large_cases() {
          return self_attention(v[0], 1, {mask.to(v[0].dtype()), lengths, 0.1, true});
        },
        {randn({3, 70, 150})}},
-      {[](auto& v) { return attention(v[0], v[1], v[2], {.causal = true}); },
+      {[](auto& v) { return attention(v[0], v[1], v[2], {.causal = true, .first_query = 0}); },
        {randn({1, 2, 50, 8}), randn({1, 2, 140, 8}), randn({1, 2, 140, 8})}},
+      {[](auto& v) {
+         return attention(v[0], v[1], v[2], {.dropout = 0.1, .causal = true, .first_query = 45});
+       },
+       {randn({1, 1, 270, 5}), randn({1, 1, 315, 5}), randn({1, 1, 315, 3})}},
       {[](auto& v) { return attention(v[0], v[1], v[2], {.dropout = 0.1}); },
        {randn({1, 3, 41, 9}), randn({1, 3, 290, 9}), randn({1, 3, 290, 20})}},
   };

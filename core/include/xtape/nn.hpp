@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include <xtape/tensor.hpp>
 
 // The operations of neural networks.
@@ -57,8 +59,13 @@ struct AttentionOptions {
   /// int64 [B]: the keys from each sequence's length on are hidden.
   Tensor lengths = {};
   double dropout = 0;
-  /// Query i sees keys 0 to i.
+  /// Query i sees keys 0 to `first_query` + i.
   bool causal = false;
+  /// The first query's position among the keys, for `causal`. With more keys than queries it must be given:
+  /// keys - queries if the queries are the newest positions, or 0 for PyTorch's `is_causal`.
+  std::optional<int64_t> first_query = {};
+  /// Shaped as `mask` is, and of any dtype: a query sees the keys where this is not zero.
+  Tensor visible = {};
 };
 
 /// softmax(q · kᵀ / √D + mask) · v on [B, heads, T, D]. A query that sees no key gives zeros.

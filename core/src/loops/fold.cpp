@@ -1,5 +1,6 @@
 #include "fold.hpp"
 
+#include "costs.hpp"
 #include "dispatch.hpp"
 #include "parallel.hpp"
 
@@ -19,7 +20,7 @@ void fold(Fold kind, int64_t outer, int64_t count, int64_t inner, const T* x, T*
   // Long axes are cut into pieces that depend on the shape alone. That keeps rounding errors small, and the
   // order of the additions the same on any number of threads.
   const int64_t piece = inner == 1 ? 4096 : 256, pieces = divide_up(count, piece);
-  const double nanoseconds = 0.03 * sizeof(T) * outer * count * inner + 2.0 * outer * pieces;
+  const double nanoseconds = cost::fold.of<T>(outer * count * inner, outer * pieces);
   if (inner == 1 && pieces == 1) {
     return parallel_for(outer, nanoseconds, [&](int64_t begin, int64_t end) {
       loops<T>().fold_rows(kind, end - begin, count, {x + begin * count, count}, out + begin);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "costs.hpp"
 #include "dispatch.hpp"
 #include "internals.hpp"
 #include "parallel.hpp"
@@ -23,20 +24,27 @@ struct AnyFormula {
   const void* object;
 };
 
-/// One run of arithmetic, on this thread.
+/// Arithmetic on one block, on this thread. `out` may be one of the inputs.
+template <class T>
+void zip_block(kernels::Zip operation, int64_t rows, int64_t columns, kernels::Matrix<T> out,
+               kernels::Matrix<const T> a, kernels::Matrix<const T> b) {
+  const kernels::Matrix<const T> inputs[] = {a, b};
+  loops<T>().zip(operation, rows, columns, out, inputs);
+}
+
+/// The same on one row.
 template <class T>
 void zip_run(kernels::Zip operation, int64_t count, T* out, kernels::Matrix<const T> a,
              kernels::Matrix<const T> b) {
-  const kernels::Matrix<const T> inputs[] = {a, b};
-  loops<T>().zip(operation, 1, count, {out}, inputs);
+  zip_block<T>(operation, 1, count, {out}, a, b);
 }
 
 /// `slope` may be null. Both results are multiplied by the mask's draws from `first_draw` on.
 template <class T>
 void map(AnyFormula formula, int64_t count, const T* x, T* value, T* slope,
          const kernels::DropoutMask& mask = {}, int64_t first_draw = 0) {
-  constexpr int64_t cached = 2048;
-  parallel_runs(count, 0.125 * sizeof(T), [&](int64_t start, int64_t length) {
+  constexpr int64_t cached = 2048;  // elements that are still in L1 when the mask comes to them
+  parallel_runs(count, cost::formula.of<T>(1), [&](int64_t start, int64_t length) {
     for (int64_t first = start; first < start + length; first += cached) {
       const int64_t run = std::min(cached, start + length - first);
       T *const values = value + first, *const slopes = slope ? slope + first : nullptr;

@@ -2,9 +2,11 @@
 
 #include <cmath>
 
+#include "costs.hpp"
 #include "dispatch.hpp"
 #include "internals.hpp"
 #include "lifetime.hpp"
+#include "map.hpp"
 #include "parallel.hpp"
 
 namespace xtape {
@@ -36,12 +38,12 @@ void multiply_in_strips(const kernels::Product<T>& p) {
   const int64_t length = by_rows ? p.m : p.n, unit = by_rows ? 4 : 16;
   static_assert(kernels::thin_product < 4);
   const int64_t units = std::max<int64_t>((length + (by_rows ? 0 : unit / 2)) / unit, 1);
-  // However thin a product is, its operands have to be read and its result written.
-  const double nanoseconds = product_nanoseconds<T>(1.0 * p.m * p.n * (p.k + 6) + 4.0 * p.k * (p.m + p.n));
-  parallel_for(units, discounted_for_weights(nanoseconds), [&](int64_t begin, int64_t end) {
-    const int64_t first = begin * unit, last = end == units ? length : end * unit;
-    float_loops<T>().product(part_of(p, by_rows, first, last - first), static_cast<T*>(product_scratch()));
-  });
+  parallel_for(units, discounted_for_weights(cost::product<T>(p.m, p.n, p.k)),
+               [&](int64_t begin, int64_t end) {
+                 const int64_t first = begin * unit, last = end == units ? length : end * unit;
+                 float_loops<T>().product(part_of(p, by_rows, first, last - first),
+                                          static_cast<T*>(product_scratch()));
+               });
 }
 
 /// Two halves of the sum, so that each thread reads only those rows of b that it updates.
@@ -55,8 +57,7 @@ void multiply_in_halves(const kernels::Product<T>& p) {
     if (part == 0) return multiply_in_strips<T>({p.m, p.n, half, p.a, p.b, p.c, p.bias, p.accumulate});
     multiply_in_strips<T>({p.m, p.n, p.k - half, p.a.from(0, half), p.b.from(half), second});
   });
-  const kernels::Matrix<const T> halves[] = {p.c, second};
-  loops<T>().zip(kernels::Zip::add, p.m, p.n, p.c, halves);
+  zip_block<T>(kernels::Zip::add, p.m, p.n, p.c, p.c, second);
 }
 
 }  // namespace

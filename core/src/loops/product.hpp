@@ -11,10 +11,4 @@ void multiply(const kernels::Product<T>& product);
 /// This thread's own `kernels::product_scratch_bytes`.
 void* product_scratch();
 
-/// About how long so many multiply-adds take on one core.
-template <class T>
-double product_nanoseconds(double multiply_adds) {
-  return multiply_adds * sizeof(T) / 160;
-}
-
 }  // namespace xtape

@@ -11,11 +11,16 @@ Tensor evaluate(const char* name, AnyFormula formula, const Tensor& x, Tensor* s
 /// Records that each element of `out` depends on that of `x` alone. The gradient may overwrite the slopes.
 void record_slopes(const char* name, Tensor& out, const Tensor& x, const Tensor& slopes);
 
+/// Whether an operation on `x` would be recorded now, on a tape that may differentiate its gradient.
+inline bool recording_higher_order(const Tensor& x) {
+  return recording(x) && Tape::current()->options().higher_order;
+}
+
 /// Applies one of formulas.hpp to every element. The slope comes from the same text either way: from the
 /// kernel, or through operations on tensors where it may be differentiated again.
 template <class Formula>
 Tensor apply(const Formula& formula, const Tensor& x, const char* name = Formula::name) {
-  const bool recorded = recording(x), higher_order = recorded && Tape::current()->options().higher_order;
+  const bool recorded = recording(x), higher_order = recording_higher_order(x);
   Tensor slope;
   Tensor out = evaluate(name, AnyFormula(formula), x, recorded && !higher_order ? &slope : nullptr);
   if (higher_order) {

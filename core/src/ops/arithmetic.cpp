@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "apply.hpp"
 #include "pair.hpp"
 
@@ -45,6 +47,15 @@ Tensor simple_power(const Tensor& x, long double exponent) {
   return {};
 }
 
+/// The b - 1 in the slope b · aᵇ⁻¹, but 0 where b is, so that 0 · inf cannot spoil the slope of a⁰. If that
+/// slope may be differentiated by b, which gives 1 / a, the guard stays only where 1 / a overflows.
+Tensor lowered_exponent(const Tensor& a, const Tensor& b) {
+  if (!recording(b)) return where(b, b - 1, 0);
+  const double smallest =
+      with_float(a.dtype(), []<class T>(T) -> double { return std::numeric_limits<T>::min(); });
+  return where(where(b, 1, greater(abs(detach(a)), smallest)), b - 1, 0);
+}
+
 }  // namespace
 
 Tensor operator+(const Operand& a, const Operand& b) {
@@ -66,9 +77,8 @@ Tensor operator-(const Tensor& x) { return x * -1; }
 Tensor operator*(const Operand& a, const Operand& b) {
   const Pair p("multiply", a, b);
   // Each walk back through a square takes one pass, where two factors take three.
-  return p.a.is(p.b) && recording(p.a) && Tape::current()->options().higher_order
-             ? apply(formulas::Square(), p.a, p.name)
-             : times(p, Zip::multiply);
+  if (p.a.is(p.b) && recording_higher_order(p.a)) return apply(formulas::Square(), p.a, p.name);
+  return times(p, Zip::multiply);
 }
 
 Tensor chain(const Tensor& g, const Tensor& slope) { return times({"multiply", g, slope}, Zip::chain); }
@@ -88,15 +98,37 @@ Tensor pow(const Operand& base, const Operand& exponent) {
   Tensor out = exponent.tensor() ? Tensor() : simple_power(p.a, exponent.number());
   if (out.defined()) return out;
   out = p.zipped(Zip::power);
-  // The guards keep 0 · inf out of the slopes of x⁰ and of 0ʸ, which are 0.
+  // The slope of 0ᵇ is 0, not 0 · log 0.
   record(p.name, out, saved(p.a, p.b, out),
-         wrt(p.a, [](auto& g, auto& a, auto& b, auto&) { return g * b * pow(a, where(b, b - 1, 0)); }),
+         wrt(p.a, [](auto& g, auto& a, auto& b, auto&) { return g * b * pow(a, lowered_exponent(a, b)); }),
          wrt(p.b, [](auto& g, auto& a, auto&, auto& out) { return g * out * log(where(a, a, 1)); }));
   return out;
 }
 
 Tensor minimum(const Operand& a, const Operand& b) { return extreme({"minimum", a, b}, Zip::minimum); }
 Tensor maximum(const Operand& a, const Operand& b) { return extreme({"maximum", a, b}, Zip::maximum); }
+
+Tensor clamp(const Tensor& x, const Operand& low, const Operand& high) {
+  if (!low.tensor() && !high.tensor() && x.dtype() != DType::int64) {
+    const formulas::Clamp bounds{static_cast<double>(low.number()), static_cast<double>(high.number())};
+    require(bounds.low <= bounds.high, "clamp", "expected low <= high, got {} and {}", bounds.low,
+            bounds.high);
+    return apply(bounds, x);
+  }
+  const Pair lower("clamp", x, low), upper("clamp", x, high);
+  Tensor out = Pair("clamp", lower.zipped(Zip::maximum), upper.b).zipped(Zip::minimum);
+  // As in PyTorch, x has all of the gradient at a bound, and `high` has it where the bounds cross.
+  record("clamp", out, saved(x, lower.b, upper.b),
+         wrt(x, [](auto& g, auto& x, auto& low,
+                   auto& high) { return chain(g, (1 - less(x, low)) * (1 - greater(x, high))); }),
+         wrt(lower.b, [](auto& g, auto& x, auto& low,
+                         auto& high) { return chain(g, less(x, low) * less(low, high)); }),
+         wrt(upper.b, [](auto& g, auto& x, auto& low, auto& high) {
+           return chain(g, maximum(greater(x, high), less(high, low)));
+         }));
+  return out;
+}
+
 Tensor less(const Operand& a, const Operand& b) { return Pair("less", a, b).zipped(Zip::less); }
 Tensor greater(const Operand& a, const Operand& b) { return Pair("greater", a, b).zipped(Zip::greater); }
 Tensor equal(const Operand& a, const Operand& b) { return Pair("equal", a, b).zipped(Zip::equal); }

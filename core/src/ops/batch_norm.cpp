@@ -13,7 +13,7 @@ struct ColumnPasses {
   template <class Body>
   void each_block(Body body) const {
     with_float(x.dtype(), [&]<class T>(T) {
-      parallel_each(divide_up(rows_of(x), block_rows), 0.04 * sizeof(T) * x.size(), [&](int64_t block) {
+      parallel_each(divide_up(rows_of(x), block_rows), cost::arithmetic.of<T>(x.size()), [&](int64_t block) {
         const int64_t first = block * block_rows, rows = std::min(block_rows, rows_of(x) - first);
         body(kernels::Centered<T>{rows, mean.size(), row_at<T>(x, first), raw<T>(mean), row_at<T>(g, first)},
              block);
@@ -39,6 +39,17 @@ struct ColumnPasses {
   }
 };
 
+/// Checks the parameters or statistics, which have a value for each column of `x`.
+void require_columns(const Tensor& x, std::initializer_list<const Tensor*> per_column) {
+  require_float("batch_norm", x);
+  for (const Tensor* each : per_column) {
+    require_same_dtype("batch_norm", x, *each);
+    require(x.rank() > 0 && each->shape() == Shape{x.shape().back()}, "batch_norm",
+            "expected an input [..., D] with parameters and statistics [D], got {} and {}", x.shape(),
+            each->shape());
+  }
+}
+
 BatchNormalized batch_norm_definition(const Tensor& x, const Tensor& weight, const Tensor& bias, double eps) {
   const Tensor center = mean(x, 0), variance = var(x, 0, false, 0);
   return {(x - center) / sqrt(variance + eps) * weight + bias, detach(center), detach(variance)};
@@ -59,13 +70,10 @@ void batch_norm_backward(const Tensor& g, Gradients& gradients, const Tensor& x,
 }  // namespace
 
 BatchNormalized batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, double eps) {
-  require_float("batch_norm", x);
-  require(x.rank() == 2 && x.size() > 0 && weight.shape() == Shape{x.shape()[1]} &&
-              bias.shape() == weight.shape(),
-          "batch_norm", "expected rows [N, D] with a weight and a bias [D], got {}, {} and {}", x.shape(),
-          weight.shape(), bias.shape());
-  for (const Tensor* parameter : {&weight, &bias}) require_same_dtype("batch_norm", x, *parameter);
-  if (prefer_definition()) return batch_norm_definition(x, weight, bias, eps);
+  require(x.rank() == 2 && x.size() > 0, "batch_norm", "expected rows [N, D], got {}", x.shape());
+  require_columns(x, {&weight, &bias});
+  // One row less its own mean has no slope, where the kernel would leave a rounding error over √eps.
+  if (prefer_definition() || rows_of(x) == 1) return batch_norm_definition(x, weight, bias, eps);
 
   const Tensor center = mean(detach(x), 0), no_gradient;
   const ColumnPasses passes{x, center, no_gradient};
@@ -78,13 +86,7 @@ BatchNormalized batch_norm(const Tensor& x, const Tensor& weight, const Tensor& 
 
 Tensor batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& mean,
                   const Tensor& variance, double eps) {
-  require_float("batch_norm", x);
-  for (const Tensor* each : {&weight, &bias, &mean, &variance}) {
-    require_same_dtype("batch_norm", x, *each);
-    require(x.rank() > 0 && each->shape() == Shape{x.shape().back()}, "batch_norm",
-            "expected an input [..., D] with parameters and statistics [D], got {} and {}", x.shape(),
-            each->shape());
-  }
+  require_columns(x, {&weight, &bias, &mean, &variance});
   const Tensor scale = weight / sqrt(variance + eps), no_gradient;
   if (recording(x, scale, bias, mean) || prefer_definition()) return (x - mean) * scale + bias;
   return ColumnPasses{x, mean, no_gradient}.affine(scale, bias);

@@ -15,12 +15,12 @@ namespace xtape {
 class RowBlocks {
  public:
   /// `weights` is the size of the largest matrix that a row meets.
-  RowBlocks(int64_t rows, int64_t weights)
-      : rows_(rows), nanoseconds_(product_nanoseconds<float>(0.8 * rows * (weights + 256))) {
+  RowBlocks(int64_t rows, int64_t weights) : rows_(rows) {
+    const double multiply_adds = 1.0 * rows * (weights + multiply_adds_per_row);
+    nanoseconds_ = cost::product<float>(cost::cached_product_share * multiply_adds);
     // Every block packs the weights and sums a gradient for them, which takes enough rows to pay off.
-    // Weights too large for the cache are better divided among the threads by the products themselves.
-    const int64_t least_rows = weights <= 8192 ? 32 : 64, cached_rows = 384, cached_weights = 128 * 1024;
-    if (weights <= cached_weights && rows >= 2 * least_rows && nanoseconds_ >= 2 * least_share_nanoseconds) {
+    const int64_t least_rows = weights <= l1_weights ? 32 : 64;
+    if (weights <= l2_weights && rows >= 2 * least_rows && multiply_adds >= least_multiply_adds) {
       count_ = std::max<uint64_t>(std::bit_floor<uint64_t>(rows / cached_rows), 2);
     }
   }
@@ -42,6 +42,14 @@ class RowBlocks {
   }
 
  private:
+  // These decide the order of a sum, so a change to one changes the last bits of training.
+  static constexpr int64_t multiply_adds_per_row = 256;   // what a row costs beside its product
+  static constexpr double least_multiply_adds = 100'000;  // about 2 µs: less is not worth two threads
+  static constexpr int64_t cached_rows = 384;             // a block's values stay in L2
+  static constexpr int64_t l1_weights = 8 * 1024;
+  // Weights too large for the cache are better divided among the threads by the products themselves.
+  static constexpr int64_t l2_weights = 128 * 1024;
+
   int64_t rows_;
   double nanoseconds_;
   int64_t count_ = 1;

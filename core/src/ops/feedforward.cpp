@@ -22,7 +22,7 @@ void block_backward(const Tensor& g, Gradients& gradients, const Tensor& x, cons
       const Tensor temporary = empty({rows, up.out()}, x.dtype());
       T* const dh = raw<T>(temporary);
       down_backward.run<T>(block, rows, row_at<T>(hidden, first), row_at<T>(g, first), dh);
-      parallel_runs(temporary.size(), 0.15, [&](int64_t start, int64_t count) {
+      parallel_runs(temporary.size(), cost::arithmetic.of<T>(1), [&](int64_t start, int64_t count) {
         zip_run<T>(kernels::Zip::chain, count, dh + start, {dh + start}, {row_at<T>(slopes, first) + start});
       });
       up_backward.run<T>(block, rows, row_at<T>(x, first), dh, row_at<T>(dx, first));
@@ -44,8 +44,8 @@ Tensor block_forward(const Tensor& x, const Dense& up, const Dense& down, AnyFor
   with_float(x.dtype(), [&]<class T>(T) {
     blocks_for(x, up, down).each([&](int64_t, int64_t first, int64_t rows) {
       const Tensor temporary = hidden.defined() ? Tensor() : empty({rows, width}, x.dtype());
-      T *const h = hidden.defined() ? row_at<T>(hidden, first) : raw<T>(temporary), *const slope = row_at<T>(
-                                                                                        slopes, first);
+      T* const h = hidden.defined() ? row_at<T>(hidden, first) : raw<T>(temporary);
+      T* const slope = row_at<T>(slopes, first);
       up.forward<T>(rows, row_at<T>(x, first), h);
       map<T>(activation, rows * width, h, h, slope, mask, first * width);
       down.forward<T>(rows, h, row_at<T>(out, first));

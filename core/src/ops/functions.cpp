@@ -38,13 +38,6 @@ Tensor softplus(const Tensor& x) { return apply(formulas::Softplus(), x); }
 Tensor leaky_relu(const Tensor& x, double slope) { return apply(formulas::LeakyRelu{slope}, x); }
 Tensor abs(const Tensor& x) { return x.dtype() == DType::int64 ? maximum(x, -x) : apply(formulas::Abs(), x); }
 
-Tensor clamp(const Tensor& x, const Operand& low, const Operand& high) {
-  if (low.tensor() || high.tensor() || x.dtype() == DType::int64) return minimum(maximum(x, low), high);
-  const formulas::Clamp bounds{static_cast<double>(low.number()), static_cast<double>(high.number())};
-  require(bounds.low <= bounds.high, "clamp", "expected low <= high, got {} and {}", bounds.low, bounds.high);
-  return apply(bounds, x);
-}
-
 Tensor activate(const Tensor& x, Activation activation) {
   return with_activation(activation, [&](auto formula) { return apply(formula, x); });
 }

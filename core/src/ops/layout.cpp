@@ -16,7 +16,8 @@ void cast(const From* from, To* to, int64_t count) {
     const From* bad = std::find_if(from, from + count, [](From v) { return !(v >= -0x1p63 && v < 0x1p63); });
     if (bad != from + count) fail(ErrorCode::constraint, "to", "{} does not fit in int64", *bad);
   }
-  parallel_runs(count, 0.3, [&](int64_t first, int64_t run) { std::copy_n(from + first, run, to + first); });
+  parallel_runs(count, cost::cast,
+                [&](int64_t first, int64_t run) { std::copy_n(from + first, run, to + first); });
 }
 
 /// The way back from `concat`. Parts that are contiguous in a gradient that is not needed again are not

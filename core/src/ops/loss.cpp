@@ -31,7 +31,7 @@ Tensor fused_mean_error(const char* name, AnyFormula formula, const Tensor& pred
                slopes = recording(prediction, target) ? empty(prediction.shape(), dtype_of<T>) : Tensor();
   const T share = T(1) / size;
   const auto start_of = [=](int64_t piece) { return size / pieces * piece + std::min(piece, size % pieces); };
-  parallel_each(pieces, 0.1 * sizeof(T) * size, [&](int64_t piece) {
+  parallel_each(pieces, cost::mean_error.of<T>(size), [&](int64_t piece) {
     const int64_t first = start_of(piece), count = start_of(piece + 1) - first;
     alignas(64) T errors[longest];
     T* const slope = slopes.defined() ? raw<T>(slopes) + first : nullptr;

@@ -28,7 +28,7 @@ Tensor batched_product(const char* name, const Tensor& a, bool transpose_a, cons
   shape.push_back(n);
   Tensor out = empty(shape, a.dtype());
   with_float(a.dtype(), [&]<class T>(T) {
-    parallel_each(count, count * (50 + product_nanoseconds<T>(1.0 * m * n * k)), [&](int64_t i) {
+    parallel_each(count, count * (cost::product_call + cost::product<T>(1.0 * m * n * k)), [&](int64_t i) {
       multiply<T>({m,
                    n,
                    k,

@@ -1,4 +1,4 @@
-#include <cfloat>
+#include <limits>
 
 #include "loops/dispatch.hpp"
 #include "loops/parallel.hpp"
@@ -34,7 +34,7 @@ void norm_backward(const NormSettings& settings, const Tensor& g, Gradients& gra
   Tensor dx = empty(x.shape(), x.dtype());
   Tensor dweight = empty({blocks, x.shape().back()}, x.dtype()), dbias = empty(dweight.shape(), x.dtype());
   with_float(x.dtype(), [&]<class T>(T) {
-    parallel_each(blocks, 20.0 * rows + 0.1 * sizeof(T) * x.size(), [&](int64_t block) {
+    parallel_each(blocks, cost::norm_backward.of<T>(x.size(), rows), [&](int64_t block) {
       const int64_t first = block * block_rows;
       float_loops<T>().norm_backward(settings.on<T>(x, weight, first, std::min(block_rows, rows - first)),
                                      row_at<T>(moments, first), row_at<T>(g, first), row_at<T>(dx, first),
@@ -57,13 +57,15 @@ Tensor normalize(const NormSettings& settings, const Tensor& x, const Tensor& we
             "the input's last axis is {}, but the {} is {}; the input is {}", x.shape().back(),
             parameter == &bias ? "bias" : "weight", parameter->shape(), x.shape());
   }
-  if (prefer_definition()) return norm_definition(settings, x, weight, bias);
+  // One number less its own mean has no slope, where the kernel would leave a rounding error over √eps.
+  const bool constant = settings.centered && x.shape().back() == 1;
+  if (prefer_definition() || constant) return norm_definition(settings, x, weight, bias);
 
   const int64_t rows = rows_of(x);
   Tensor out = empty(x.shape(), x.dtype());
   const Tensor moments = empty({rows, 2}, x.dtype());
   with_float(x.dtype(), [&]<class T>(T) {
-    parallel_for(rows, 15.0 * rows + 0.06 * sizeof(T) * x.size(), [&](int64_t begin, int64_t end) {
+    parallel_for(rows, cost::norm.of<T>(x.size(), rows), [&](int64_t begin, int64_t end) {
       float_loops<T>().norm(settings.on<T>(x, weight, begin, end - begin), raw<T>(bias),
                             row_at<T>(out, begin), row_at<T>(moments, begin));
     });
@@ -84,7 +86,9 @@ Tensor rms_norm(const Tensor& x, const Tensor& weight, double eps) {
 }
 
 Tensor rms_norm(const Tensor& x, const Tensor& weight) {
-  return rms_norm(x, weight, x.dtype() == DType::float32 ? FLT_EPSILON : DBL_EPSILON);
+  require_float("rms_norm", x);
+  return with_float(x.dtype(),
+                    [&]<class T>(T) { return rms_norm(x, weight, std::numeric_limits<T>::epsilon()); });
 }
 
 }  // namespace xtape

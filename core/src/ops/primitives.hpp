@@ -6,6 +6,7 @@
 
 #include "internals.hpp"
 #include "kernels/table.hpp"
+#include "loops/costs.hpp"
 
 // Differentiable operations that the public ones are built from.
 namespace xtape {
@@ -21,10 +22,12 @@ Tensor product(const char* name, const Tensor& a, bool transpose_a, const Tensor
 
 /// About how long a softmax along the last axis takes on one core.
 inline double softmax_nanoseconds(const Tensor& x) {
-  return 20.0 * rows_of(x) + 0.15 * size_of(x.dtype()) * x.size();
+  return with_float(x.dtype(), [&]<class T>(T) { return cost::softmax.of<T>(x.size(), rows_of(x)); });
 }
 
-/// Takes a new key from this thread's generator, unless p is 0.
+/// The key of a new stream of random bits, from this thread's generator.
+kernels::RandomKey draw_key();
+/// Draws a key, unless p is 0.
 kernels::DropoutMask draw_mask(const char* operation, double p);
 Tensor apply_mask(const Tensor& x, const kernels::DropoutMask& mask);
 

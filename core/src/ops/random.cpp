@@ -1,11 +1,13 @@
 #include <atomic>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <numeric>
 
 #include <xtape/random.hpp>
 
-#include "loops/map.hpp"
+#include "loops/dispatch.hpp"
+#include "loops/parallel.hpp"
 #include "primitives.hpp"
 
 namespace xtape {
@@ -18,12 +20,6 @@ GeneratorState& own_generator() {
   return state;
 }
 
-kernels::RandomKey draw_key() {
-  const uint64_t seed = own_generator().seed, draw = own_generator().draws++;
-  const auto low = [](uint64_t word) { return static_cast<uint32_t>(word); };
-  return {{low(seed), low(seed >> 32), low(draw), low(draw >> 32)}};
-}
-
 /// A tensor whose elements are `convert(bits)`, each from a random `Word` of its own.
 template <class T, class Word, class Convert>
 Tensor from_random_bits(const Shape& shape, Convert convert) {
@@ -32,7 +28,7 @@ Tensor from_random_bits(const Shape& shape, Convert convert) {
   const kernels::RandomKey key = draw_key();
   T* const values = raw<T>(out);
   const int64_t size = out.size();
-  parallel_each(divide_up(size, group_size), 0.25 * sizeof(Word) * size, [&](int64_t group) {
+  parallel_each(divide_up(size, group_size), cost::random_bits.of<Word>(size), [&](int64_t group) {
     std::array<uint32_t, kernels::random_group> words;
     kernel_table().random_words(key, group, words.data());
     const auto bits = std::bit_cast<std::array<Word, group_size>>(words);
@@ -63,18 +59,27 @@ void draw_positions(std::vector<double> weights, const double* uniform, std::spa
 
 }  // namespace
 
+kernels::RandomKey draw_key() {
+  const uint64_t seed = own_generator().seed, draw = own_generator().draws++;
+  const auto low = [](uint64_t word) { return static_cast<uint32_t>(word); };
+  return {{low(seed), low(seed >> 32), low(draw), low(draw >> 32)}};
+}
+
 void manual_seed(uint64_t seed) { own_generator() = {.seed = seed}; }
 GeneratorState generator_state() { return own_generator(); }
 void set_generator_state(GeneratorState state) { own_generator() = state; }
 
 Tensor rand(const Shape& shape, DType dtype) {
   require(dtype != DType::int64, "rand", "expected float32 or float64; use randint for int64");
-  if (dtype == DType::float32) {
-    return from_random_bits<float, uint32_t>(
-        shape, [](uint32_t bits) { return static_cast<int32_t>(bits >> 8) * 0x1p-24F; });
-  }
-  return from_random_bits<double, uint64_t>(
-      shape, [](uint64_t bits) { return static_cast<int64_t>(bits >> 11) * 0x1p-53; });
+  return with_float(dtype, [&]<class T>(T) {
+    // As many random bits as the type has digits, as a fraction. Signed integers convert faster.
+    using Word = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+    constexpr int digits = std::numeric_limits<T>::digits;
+    return from_random_bits<T, Word>(shape, [](Word bits) {
+      return static_cast<std::make_signed_t<Word>>(bits >> (8 * sizeof(Word) - digits)) *
+             (T(1) / (Word{1} << digits));
+    });
+  });
 }
 
 Tensor randn(const Shape& shape, DType dtype) {
@@ -112,30 +117,6 @@ Tensor multinomial(const Tensor& weights, int64_t count, bool replacement) {
                    {row_at<int64_t>(out, row), static_cast<size_t>(count)}, replacement);
   }
   return out;
-}
-
-kernels::DropoutMask draw_mask(const char* operation, double p) {
-  require(p >= 0 && p < 1, operation, "the dropout rate must be at least 0 and below 1, got {}", p);
-  if (p == 0) return {};
-  return {draw_key(), static_cast<uint32_t>(std::clamp(std::round(p * 65536), 1.0, 65535.0)), 1 / (1 - p)};
-}
-
-Tensor apply_mask(const Tensor& x, const kernels::DropoutMask& mask) {
-  if (mask.threshold == 0) return x;
-  Tensor out = empty(x.shape(), x.dtype());
-  with_float(x.dtype(), [&]<class T>(T) {
-    parallel_runs(x.size(), 0.35, [&](int64_t first, int64_t run) {
-      float_loops<T>().dropout(mask, first, run, raw<T>(x) + first, raw<T>(out) + first, nullptr);
-    });
-  });
-  // The mask is made again from its key, which costs less than keeping it.
-  record("dropout", out, saved(), wrt(x, [mask](auto& g) { return apply_mask(g, mask); }));
-  return out;
-}
-
-Tensor dropout(const Tensor& x, double p) {
-  require_float("dropout", x);
-  return apply_mask(x, draw_mask("dropout", p));
 }
 
 }  // namespace xtape

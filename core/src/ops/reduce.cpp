@@ -85,7 +85,7 @@ Tensor argmax(const Tensor& x, const Axes& axes, bool keepdims) {
   const Tensor rows = r.as_rows(detach(x)), top = r.run(Fold::maximum, x);
   Tensor out = empty(r.result, DType::int64);
   with_type(x.dtype(), [&]<class T>(T) {
-    parallel_each(out.size(), 0.3 * x.size(), [&](int64_t i) {
+    parallel_each(out.size(), cost::search * x.size(), [&](int64_t i) {
       const T *row = raw<T>(rows) + i * r.count, best = raw<T>(top)[i];
       const T* found = std::isnan(best) ? std::find_if(row, row + r.count, [](T v) { return std::isnan(v); })
                                         : std::find(row, row + r.count, best);

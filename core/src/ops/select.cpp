@@ -12,6 +12,10 @@ namespace {
 
 enum class Direction { take, add_back };
 
+void require_integers(const char* operation, const Tensor& index, const char* noun) {
+  require(index.dtype() == DType::int64, operation, "each {} must be int64, got {}", noun, index.dtype());
+}
+
 struct Range {
   int axis;
   int64_t start;
@@ -37,7 +41,7 @@ struct PickedRows {
     // Threads that share a block each read all its picks, which short rows do not repay.
     const bool divisible = take || outer > 1 || inner >= 16;
     with_type(part.dtype(), [&]<class T>(T) {
-      const double nanoseconds = divisible ? outer * picks * (1 + 0.04 * sizeof(T) * inner) : 0;
+      const double nanoseconds = divisible ? cost::picked_rows.of<T>(part.size(), outer * picks) : 0;
       parallel_for(outer * rows, nanoseconds, [&](int64_t begin, int64_t end) {
         for (int64_t block = begin / rows; block * rows < end; ++block) {
           const int64_t first = std::max<int64_t>(begin - block * rows, 0);
@@ -69,15 +73,17 @@ struct PickedElements {
       };
       const auto copy = [](const T& from, T& to) { to = from; };
       const auto add = [](T& to, const T& from) { to += from; };
+      const double nanoseconds = cost::picked_element * part.size();
       if (direction == Direction::take) {
-        parallel_for(outer * picks, part.size(),
+        parallel_for(outer * picks, nanoseconds,
                      [&](int64_t begin, int64_t end) { run(begin, end, 0, inner, copy); });
       } else if (outer > 1) {
-        parallel_for(outer, part.size(),
+        parallel_for(outer, nanoseconds,
                      [&](int64_t begin, int64_t end) { run(begin * picks, end * picks, 0, inner, add); });
       } else {
-        parallel_for(divide_up(inner, 64), part.size(), [&](int64_t begin, int64_t end) {
-          run(0, outer * picks, begin * 64, std::min(end * 64, inner), add);
+        constexpr int64_t columns = 64;  // so that threads seldom write to one cache line
+        parallel_for(divide_up(inner, columns), nanoseconds, [&](int64_t begin, int64_t end) {
+          run(0, outer * picks, begin * columns, std::min(end * columns, inner), add);
         });
       }
     });
@@ -168,7 +174,7 @@ PickedElements picked_elements(const char* name, const Shape& whole, int axis, c
             "the index {} must have the rank of the input {}, and be no longer on any axis but {}", shape,
             whole, axis);
   }
-  require(index.dtype() == DType::int64, name, "each index must be int64, got {}", index.dtype());
+  require_integers(name, index, "index");
   return {name, extent_between(shape, 0, axis), whole[axis], shape[axis],
           extent_between(shape, axis + 1, shape.size())};
 }
@@ -184,12 +190,12 @@ Tensor corner(Tensor x, const Shape& shape) {
 }  // namespace
 
 void require_indices(const char* operation, const Tensor& index, int64_t count, const char* noun) {
-  require(index.dtype() == DType::int64, operation, "each {} must be int64, got {}", noun, index.dtype());
+  require_integers(operation, index, noun);
   const int64_t* const all = raw<int64_t>(index);
   // The top bit is set outside the range. With no comparison and no early exit, the loop is vectorised.
   const auto outside = [last = static_cast<uint64_t>(count - 1)](uint64_t i) { return i | (last - i); };
   std::atomic<bool> any_outside = false;
-  parallel_runs(index.size(), 0.4, [&](int64_t first, int64_t run) {
+  parallel_runs(index.size(), cost::index_check, [&](int64_t first, int64_t run) {
     uint64_t bits = 0;
     for (const int64_t i : std::span(all + first, run)) bits |= outside(i);
     if (bits >> 63) any_outside = true;

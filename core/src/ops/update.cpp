@@ -3,6 +3,7 @@
 #include <xtape/update.hpp>
 
 #include "internals.hpp"
+#include "loops/costs.hpp"
 #include "loops/dispatch.hpp"
 #include "loops/parallel.hpp"
 
@@ -39,9 +40,9 @@ void sgd_update(const Tensor& parameter, const Tensor& gradient, const Tensor& v
   with_float(parameter.dtype(), [&]<class T>(T) {
     const kernels::SgdConstants<T> constants{T(step.lr), T(step.momentum), T(step.weight_decay),
                                              step.nesterov};
-    T *const weights = parameter.mutable_data<T>(), *const speeds =
-                                                        momentum ? velocity.mutable_data<T>() : nullptr;
-    constexpr double nanoseconds_each = discounted_for_weights(0.06 * sizeof(T));
+    T* const weights = parameter.mutable_data<T>();
+    T* const speeds = momentum ? velocity.mutable_data<T>() : nullptr;
+    constexpr double nanoseconds_each = discounted_for_weights(cost::sgd.of<T>(1));
     parallel_runs(parameter.size(), nanoseconds_each, [&](int64_t first, int64_t count) {
       float_loops<T>().sgd(constants, count, weights + first, raw<T>(gradient) + first,
                            momentum ? speeds + first : nullptr);
@@ -65,7 +66,7 @@ void adam_update(const Tensor& parameter, const Tensor& gradient, const Tensor& 
         .shrink = T(step.decoupled ? 1 - step.lr * step.weight_decay : 1)};
     T *const weights = parameter.mutable_data<T>(), *const means = first_moment.mutable_data<T>();
     T* const squares = second_moment.mutable_data<T>();
-    constexpr double nanoseconds_each = discounted_for_weights(0.09 * sizeof(T));
+    constexpr double nanoseconds_each = discounted_for_weights(cost::adam.of<T>(1));
     parallel_runs(parameter.size(), nanoseconds_each, [&](int64_t first, int64_t count) {
       float_loops<T>().adam(constants, count, weights + first, raw<T>(gradient) + first, means + first,
                             squares + first);

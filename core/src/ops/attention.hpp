@@ -1,0 +1,31 @@
+#pragma once
+
+#include "primitives.hpp"
+
+// What attention's checks and definition, in attention.cpp, share with its fast path, in attention_fused.cpp.
+namespace xtape {
+
+/// One call of attention, checked.
+struct Attention {
+  static constexpr const char* name = "attention";
+
+  int64_t batch, heads, queries, keys, width, value_width;
+  /// q, k and v are [B, heads, T, D] each, unless they are packed. Then they are one tensor
+  /// [B, T, 3 · heads · D], with q, k and v side by side in each row, and the result is [B, T, heads · D].
+  bool packed;
+  bool causal = false;
+  int64_t first_query = 0;
+  kernels::DropoutMask dropout = {};
+
+  /// The kernel takes whole blocks of queries, and its dropout draws are numbered to match.
+  int64_t padded_queries() const { return divide_up(queries, kernels::query_block) * kernels::query_block; }
+};
+
+/// The tensors that a call reads. The mask, which is added to the scores, and the lengths may be undefined.
+struct AttentionInputs {
+  const Tensor &q, &k, &v, &mask, &lengths;
+};
+
+Tensor fused_attention(const Attention& call, const AttentionInputs& inputs);
+
+}  // namespace xtape

@@ -1,0 +1,159 @@
+#include <bit>
+
+#include "attention.hpp"
+#include "loops/costs.hpp"
+#include "loops/fold.hpp"
+#include "loops/map.hpp"
+#include "loops/product.hpp"
+
+// Attention on its kernel. Heads are numbered through the batch, from 0 to B · heads. A thread takes one head
+// at a time or, where there are too few to go round, one part of a head's queries.
+namespace xtape {
+namespace {
+
+/// Which of the three side by side in a packed row. A result, which has its rows to itself, is `first`.
+enum class Section { first, q = first, k, v };
+
+/// One head's rows in q, k, v or the result, or in a gradient of one of those.
+template <class T>
+kernels::Matrix<T> head_rows(const Attention& call, const Tensor& x, int64_t head, Section section) {
+  const int64_t length = x.shape()[-2], row_width = x.shape()[-1];
+  if (!call.packed) return {raw<T>(x) + head * length * row_width, row_width};
+  const int64_t sequence = head / call.heads,
+                place_in_row = static_cast<int>(section) * call.heads + head % call.heads;
+  return {raw<T>(x) + sequence * length * row_width + place_in_row * call.width, row_width};
+}
+
+/// Into how many parts each head's queries are cut, so that a few long sequences still occupy the threads.
+/// It depends on the shapes alone, since it decides the order of a sum.
+int64_t parts_per_head(const Attention& call) {
+  // Each part costs a sum of gradients, which takes this many queries to pay off.
+  constexpr int64_t least_queries = 128;
+  // Only a very long sequence is worth cutting up for a large machine.
+  constexpr int64_t very_long = 2048, many_tasks = 16, few_tasks = 4;
+  const int64_t tasks = call.queries >= very_long ? many_tasks : few_tasks;
+  const int64_t wanted = divide_up(tasks, std::max<int64_t>(call.batch * call.heads, 1));
+  return std::bit_floor<uint64_t>(std::clamp<int64_t>(call.queries / least_queries, 1, wanted));
+}
+
+/// Calls `run(head, task, scratch)` for each part of each head. `weights` is undefined, or has a row for each
+/// head in which its attention weights stay for the backward pass.
+template <class T, class Run>
+void each_part(const Attention& call, const AttentionInputs& in, const Tensor& weights, Run run) {
+  const int64_t all_heads = call.batch * call.heads, parts = parts_per_head(call),
+                scores = call.queries * call.keys;
+  const double multiply_adds = 1.0 * scores * (call.width + call.value_width + cost::softmax_multiply_adds);
+  const double nanoseconds = all_heads * (cost::attention_call + cost::product<T>(multiply_adds));
+  const int64_t scratch_rows =
+      kernels::attention_scratch_rows(call.keys, std::max(call.width, call.value_width));
+  const int64_t mask_stride = in.mask.defined() && in.mask.rank() == 3 ? scores : 0;  // between sequences
+
+  parallel_for(all_heads * parts, nanoseconds, [&](int64_t begin, int64_t end) {
+    const Tensor scratch = empty({scratch_rows, kernels::query_block}, dtype_of<T>);
+    for (int64_t number = begin; number < end; ++number) {
+      const int64_t head = number / parts, sequence = head / call.heads;
+      const kernels::Head<T> task{
+          .queries = call.queries,
+          .keys = call.keys,
+          .visible_keys = in.lengths.defined() ? raw<int64_t>(in.lengths)[sequence] : call.keys,
+          .width = call.width,
+          .value_width = call.value_width,
+          .q = head_rows<T>(call, in.q, head, Section::q),
+          .k = head_rows<T>(call, in.k, head, Section::k),
+          .v = head_rows<T>(call, in.v, head, Section::v),
+          .mask = {raw<T>(in.mask) + sequence * mask_stride, call.keys},
+          .causal = call.causal,
+          .first_query = call.first_query,
+          .dropout = call.dropout,
+          .first_draw = head * call.padded_queries() * call.keys,
+          .part = number % parts,
+          .parts = parts,
+          .kept = row_at<T>(weights, head)};
+      run(head, task, raw<T>(scratch));
+    }
+  });
+}
+
+/// The gradient of k or of v, to which every part of a head contributes. The first part writes straight into
+/// the total; the others each write a term of their own, and these are added afterwards in a fixed order.
+template <class T>
+class SumOverParts {
+ public:
+  SumOverParts(const Attention& call, const Tensor& total, Section section, int64_t width)
+      : call_(call), total_(total), section_(section), width_(width), all_heads_(call.batch * call.heads) {
+    const int64_t other_parts = parts_per_head(call) - 1;
+    if (other_parts * call.keys * width > 0)
+      terms_ = empty({other_parts, all_heads_, call.keys, width}, dtype_of<T>);
+  }
+
+  kernels::Matrix<T> place_for(int64_t head, int64_t part) const {
+    if (part == 0 || !terms_.defined()) return head_rows<T>(call_, total_, head, section_);
+    return {row_at<T>(terms_, ((part - 1) * all_heads_ + head) * call_.keys), width_};
+  }
+
+  void add_terms() const {
+    if (!terms_.defined()) return;
+    const Tensor others = fold(kernels::Fold::sum, terms_, AxisSet().set(0));
+    parallel_each(all_heads_, cost::arithmetic.of<T>(others.size()), [&](int64_t head) {
+      const kernels::Matrix<T> total = place_for(head, 0);
+      zip_block<T>(kernels::Zip::add, call_.keys, width_, total, total,
+                   {row_at<T>(others, head * call_.keys), width_});
+    });
+  }
+
+ private:
+  const Attention& call_;
+  const Tensor& total_;
+  Section section_;
+  int64_t width_, all_heads_;
+  Tensor terms_;
+};
+
+void attention_backward(const Attention& call, const Tensor& g, Gradients& gradients,
+                        const AttentionInputs& in, const Tensor& weights) {
+  // Packed inputs have one gradient, packed in the same way.
+  Tensor dq = empty(in.q.shape(), g.dtype());
+  Tensor dk = call.packed ? dq : empty(in.k.shape(), g.dtype());
+  Tensor dv = call.packed ? dq : empty(in.v.shape(), g.dtype());
+  with_float(g.dtype(), [&]<class T>(T) {
+    const SumOverParts<T> dk_sum(call, dk, Section::k, call.width),
+        dv_sum(call, dv, Section::v, call.value_width);
+    each_part<T>(call, in, weights, [&](int64_t head, const kernels::Head<T>& task, T* scratch) {
+      float_loops<T>().attention_backward(
+          task, head_rows<T>(call, g, head, Section::first), head_rows<T>(call, dq, head, Section::q),
+          dk_sum.place_for(head, task.part), dv_sum.place_for(head, task.part), scratch,
+          static_cast<T*>(product_scratch()));
+    });
+    dk_sum.add_terms();
+    dv_sum.add_terms();
+  });
+  gradients.give(0, std::move(dq));
+  if (call.packed) return;
+  gradients.give(1, std::move(dk));
+  gradients.give(2, std::move(dv));
+}
+
+}  // namespace
+
+Tensor fused_attention(const Attention& call, const AttentionInputs& in) {
+  const DType dtype = in.q.dtype();
+  Tensor out = empty(in.q.shape().with(-1, call.packed ? call.heads * call.width : call.value_width), dtype);
+  // Weights that would take more room than q, k, v and the result together are computed twice instead.
+  const int64_t room = call.padded_queries() * kernels::kept_per_query(call.keys, call.dropout);
+  const bool keep_weights = recording(in.q, in.k, in.v) && room <= 4 * call.queries * call.width;
+  const Tensor weights = keep_weights ? empty({call.batch * call.heads, room}, dtype) : Tensor();
+  with_float(dtype, [&]<class T>(T) {
+    each_part<T>(call, in, weights, [&](int64_t head, const kernels::Head<T>& task, T* scratch) {
+      float_loops<T>().attention(task, head_rows<T>(call, out, head, Section::first), scratch,
+                                 static_cast<T*>(product_scratch()));
+    });
+  });
+  record_jointly(
+      Attention::name, out, saved(in.q, in.k, in.v, in.mask, in.lengths, weights), inputs(in.q, in.k, in.v),
+      [call](auto& g, auto& gradients, auto& q, auto& k, auto& v, auto& mask, auto& lengths, auto& weights) {
+        attention_backward(call, g, gradients, {q, k, v, mask, lengths}, weights);
+      });
+  return out;
+}
+
+}  // namespace xtape
