@@ -63,19 +63,15 @@ int Tape::find_or_add(const Tensor& x) {
   return slots_[slot].dtype == state.dtype ? slot : barrier("convert", Barrier::converted_leaf);
 }
 
-int Tape::find_or_add_leaf(const Tensor& x) {
+[[gnu::always_inline]] inline int Tape::find_or_add_leaf(const Tensor& x) {
   const auto [leaf, is_new] = leaves_.try_emplace(x.identity(), static_cast<int>(slots_.size()));
   if (is_new) slots_.emplace_back(x).leaf = x;
   return leaf->second;
 }
 
-void Tape::add_input(const Tensor& x) {
-  inputs_.push_back(find_or_add(x));
-  if (watching_reads_) std::erase(escaped_, x.identity());
-}
-
 /// The entry's inputs are the last `input_count` that were added.
-int Tape::add_slot(const Tensor& value, std::unique_ptr<detail::Entry> entry, int input_count) {
+[[gnu::always_inline]] inline int Tape::add_slot(const Tensor& value, std::unique_ptr<detail::Entry> entry,
+                                                 int input_count) {
   const int position = static_cast<int>(slots_.size());
   Slot& slot = slots_.emplace_back(value);
   slot.entry = std::move(entry);
@@ -132,7 +128,10 @@ void Recorder::add(Tape& tape, const char* name, Tensor& out, std::span<const Sa
   detail::Entry& added = *entry;
   added.name = name;
   if (tape.options_.check_finite) added.place = Scope::locate(name);
-  for (const Tensor& input : inputs) tape.add_input(input);
+  for (const Tensor& input : inputs) tape.inputs_.push_back(tape.find_or_add(input));
+  if (tape.watching_reads_) {
+    for (const Tensor& input : inputs) std::erase(tape.escaped_, input.identity());
+  }
   tape.add_result(out, std::move(entry), static_cast<int>(inputs.size()));
 
   for (size_t i = 0; i < saved.size(); ++i) {

@@ -87,7 +87,6 @@ class Tape {
   int find_or_add(const Tensor& x);
   int find_or_add_leaf(const Tensor& x);
   int recorded_slot(const char* operation, const Tensor& y);
-  void add_input(const Tensor& x);
   int add_slot(const Tensor& value, std::unique_ptr<detail::Entry> entry, int input_count);
   void add_result(Tensor& out, std::unique_ptr<detail::Entry> entry, int input_count);
   void note_read(const Tensor& x);

@@ -13,10 +13,11 @@ const auto unchanged = [](const Tensor& g) { return g; };
 
 Tensor times(const Pair& p, Zip operation) {
   Tensor out = p.zipped(operation);
-  if (!Tape::current()) return out;
+  const Tape* const tape = Tape::current();
+  if (!tape) return out;
   // A factor is needed only for the other's gradient, and what is not kept may be freed or changed.
   const Tensor unneeded;
-  record(p.name, out, saved(recording(p.b) ? p.a : unneeded, recording(p.a) ? p.b : unneeded),
+  record(p.name, out, saved(tape->tracks(p.b) ? p.a : unneeded, tape->tracks(p.a) ? p.b : unneeded),
          wrt(p.a,
              [operation](auto& g, auto&, auto& b) {
                return times({"multiply", g, b}, operation);
