@@ -62,6 +62,7 @@ void multiply_in_halves(const kernels::Product<T>& p) {
 
 }  // namespace
 
+// Strassen's method would be faster on the largest products, and is left out because it loses digits.
 template <class T>
 void multiply(const kernels::Product<T>& p) {
   if (p.m == 0 || p.n == 0) return;

@@ -50,6 +50,7 @@ void sgd_update(const Tensor& parameter, const Tensor& gradient, const Tensor& v
   });
 }
 
+// The square root and the division are most of the time. Estimates of them are faster, but lose digits.
 void adam_update(const Tensor& parameter, const Tensor& gradient, const Tensor& first_moment,
                  const Tensor& second_moment, const AdamStep& step) {
   check_update("adam", parameter, {&gradient, &first_moment, &second_moment});
