@@ -1,5 +1,6 @@
 // Every flag and its help. The only file that knows CLI11.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 
