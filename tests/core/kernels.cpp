@@ -171,7 +171,7 @@ TEST_CASE("fused kernels agree with their definitions") {
   }
 }
 
-TEST_CASE("results have the same bits on any number of threads") {
+TEST_CASE("results have the same bits on any number of threads", "[threads]") {
   auto cases = large_cases();
   cases.push_back({[](auto& v) { return linear(v[0], v[1]); }, {randn({1024, 1030}), randn({1025, 1030})}});
   cases.push_back({[](auto& v) { return linear(v[0], v[1]); }, {randn({2, 900}), randn({700, 900})}});

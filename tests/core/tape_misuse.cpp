@@ -151,7 +151,7 @@ TEST_CASE("requires_grad may change after the forward pass") {
   CHECK_FALSE(frozen.grad().defined());
 }
 
-TEST_CASE("tapes on several threads add into one leaf") {
+TEST_CASE("tapes on several threads add into one leaf", "[threads]") {
   constexpr int rounds = 20'000;
   const Tensor w = leaf(0);
   const auto add = [&] {
@@ -167,7 +167,7 @@ TEST_CASE("tapes on several threads add into one leaf") {
   CHECK(w.grad().item() == 2 * rounds);
 }
 
-TEST_CASE("a tape or a pause may end on another thread") {
+TEST_CASE("a tape or a pause may end on another thread", "[threads]") {
   const Tensor x = leaf(3);
   Tape outer;
   auto tape = std::make_unique<Tape>();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #ifdef __x86_64__
@@ -43,5 +44,8 @@ class StandardFloatMode {
 
   const uint64_t hosts_ = read();
 };
+
+/// No sum, difference, product or quotient of two such numbers is a denormal.
+inline bool is_far_from_denormals(double x) { return std::abs(x) > 1e-18 && std::abs(x) < 1e18; }
 
 }  // namespace xtape

@@ -134,8 +134,12 @@ bool zip_one_row(const Tensor& out, Zip operation, std::initializer_list<const T
     if (x->size() != size && x->size() != 1) return false;
     *row++ = {raw<T>(*x), 0, x->size() == size};
   }
+  const auto run = [&] { loops<T>().zip(operation, 1, size, {raw<T>(out)}, rows); };
+  // Reading the float mode would be a tenth of a scalar's cost, and flushing cannot touch most scalars.
+  const auto is_safe = [](const auto& x) { return is_far_from_denormals(*x.data); };
+  if (size == 1 && operation != Zip::power && std::all_of(rows, row, is_safe)) return run(), true;
   const StandardFloatMode standard;
-  loops<T>().zip(operation, 1, size, {raw<T>(out)}, rows);
+  run();
   return true;
 }
 
