@@ -9,8 +9,8 @@ foreach(source IN LISTS sources)
   string(REGEX MATCH "/src/(arrays|files|ops)/[^/]*$" folder ${source})
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP engine${CMAKE_MATCH_1})
 endforeach()
-# On its own, xtensor's printing is linked only into programs that print.
-set_source_files_properties(src/print.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# On their own, the sources that use xtensor are linked only into programs that call them.
+set_source_files_properties(src/print.cpp src/arrays/special.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The one kernel source, for one instruction set. Each gets its own namespaces, so that the linker
 # cannot put one set's code into another's path.

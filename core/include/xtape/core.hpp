@@ -1,6 +1,8 @@
 #pragma once
 
 // The engine, without xtensor's headers.
+#include <xtape/arrays.hpp>
+#include <xtape/distributions.hpp>
 #include <xtape/extend.hpp>
 #include <xtape/loss.hpp>
 #include <xtape/nn.hpp>

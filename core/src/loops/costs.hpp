@@ -39,7 +39,11 @@ constexpr double dropout = 0.35;
 constexpr double index_check = 0.4;
 constexpr double picked_element = 1;
 constexpr double tensor_formula = 1;  // a few operations, and their gradients
+constexpr double running_total = 1;
+constexpr double scalar_function = 3;
 constexpr double power = 5;
+constexpr double sorted_element = 10;
+constexpr double binary_search = 20;
 
 // For each call of a kernel, however small.
 constexpr double product_call = 50;

@@ -23,6 +23,14 @@ struct ReducedAxes {
     const Axes order = reduced_last();
     return reshape(std::ranges::is_sorted(order) ? x : permute(x, order), {result.elements(), count});
   }
+  /// The way back, to the `shape` that `x` had.
+  Tensor from_rows(const Tensor& rows, const Shape& shape) const {
+    const Axes order = reduced_last();
+    Shape permuted = shape;
+    Axes inverse = order;
+    for (int i = 0; i < order.size(); ++i) permuted[i] = shape[order[i]], inverse[order[i]] = i;
+    return permute(reshape(rows, permuted), inverse);
+  }
   Axes reduced_last() const {
     Axes order;
     for (bool reduced : {false, true}) {

@@ -1,0 +1,74 @@
+#include <xtape/arrays.hpp>
+#include <xtape/record.hpp>
+
+#include "along.hpp"
+#include "loops/costs.hpp"
+#include "loops/parallel.hpp"
+
+// The diagonals and triangles of matrices.
+namespace xtape {
+namespace {
+
+/// The flat positions along one diagonal, for a matrix whose rows and columns are the given steps apart.
+Tensor diagonal_positions(int64_t rows, int64_t columns, int64_t offset, int64_t row_step,
+                          int64_t column_step) {
+  offset = std::clamp(offset, -rows, columns);
+  const int64_t row = std::max<int64_t>(-offset, 0), column = std::max<int64_t>(offset, 0);
+  return arange(std::min(rows - row, columns - column), DType::int64) * (row_step + column_step) +
+         (row * row_step + column * column_step);
+}
+
+Tensor triangle(const char* name, const Tensor& x, int64_t diagonal, bool lower) {
+  require(x.rank() >= 2, name, "expected matrices [..., rows, columns], got {}", x.shape());
+  const int64_t rows = x.shape()[-2], columns = x.shape()[-1];
+  const int64_t first_border = std::clamp(diagonal, -rows - 1, columns) + (lower ? 1 : 0);
+  Tensor out = empty(x.shape(), x.dtype());
+  with_type(x.dtype(), [&]<class T>(T) {
+    parallel_each(rows_of(x), cost::arithmetic.of<T>(x.size(), rows_of(x)), [&](int64_t row) {
+      const int64_t border = std::clamp<int64_t>(first_border + row % rows, 0, columns);
+      const int64_t begin = lower ? 0 : border, end = lower ? border : columns;
+      T* const to = row_at<T>(out, row);
+      std::fill(to, to + begin, 0);
+      std::copy(row_at<T>(x, row) + begin, row_at<T>(x, row) + end, to + begin);
+      std::fill(to + end, to + columns, 0);
+    });
+  });
+  record(name, out, saved(), wrt(x, [=](auto& g) { return triangle(name, g, diagonal, lower); }));
+  return out;
+}
+
+}  // namespace
+
+Tensor diagonal(const Tensor& x, int64_t offset, int64_t axis_a, int64_t axis_b) {
+  const Along a("diagonal", x.shape(), axis_a), b("diagonal", x.shape(), axis_b);
+  require(a.axis != b.axis, "diagonal", "{} and {} are the same axis of {}", axis_a, axis_b, x.shape());
+  Tensor positions = diagonal_positions(a.extent, b.extent, offset, a.inner, b.inner);
+  for (int axis = x.rank() - 1; axis >= 0; --axis) {
+    if (axis == a.axis || axis == b.axis) continue;
+    const Along other("diagonal", x.shape(), axis);
+    Tensor starts = arange(other.extent, DType::int64) * other.inner;
+    while (starts.rank() <= positions.rank()) starts = unsqueeze(starts, -1);
+    positions = starts + positions;
+  }
+  return index_select(flatten(x), 0, positions);
+}
+
+Tensor diag_embed(const Tensor& x, int64_t offset) {
+  require(x.rank() > 0 && offset > -INT32_MAX && offset < INT32_MAX, "diag_embed",
+          "cannot put {} on diagonal {} of a matrix", x.shape(), offset);
+  const int64_t size = x.shape().back() + std::abs(offset);
+  const Shape matrices = joined(x.shape().with(-1, size), size);
+  const Tensor positions = diagonal_positions(size, size, offset, size, 1);
+  return reshape(index_add(flatten(zeros(matrices, x.dtype()), -2), -1, positions, x), matrices);
+}
+
+Tensor diag(const Tensor& x, int64_t offset) {
+  require(x.rank() == 1 || x.rank() == 2, "diag",
+          "expected a vector or a matrix, got {}; for a batch use diag_embed or diagonal", x.shape());
+  return x.rank() == 1 ? diag_embed(x, offset) : diagonal(x, offset);
+}
+
+Tensor tril(const Tensor& x, int64_t diagonal) { return triangle("tril", x, diagonal, true); }
+Tensor triu(const Tensor& x, int64_t diagonal) { return triangle("triu", x, diagonal, false); }
+
+}  // namespace xtape

@@ -1,0 +1,165 @@
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include <xtape/arrays.hpp>
+#include <xtape/parallel.hpp>
+#include <xtape/record.hpp>
+#include <xtape/xtensor.hpp>
+
+#include "loops/costs.hpp"
+#include "ops/pair.hpp"
+
+// Functions that take one element at a time, which xtensor applies.
+namespace xtape {
+namespace {
+
+/// Applies `function` to the tensors' elements, broadcast to `shape`, in pieces that the threads share.
+template <class... Types, class Function, class... Tensors>
+Tensor compute_each(const Shape& shape, Function function, const Tensors&... tensors) {
+  constexpr int64_t piece_size = 2048;  // so that a piece's result stays in L1
+  const auto whole = [&](const Tensor& x) { return x.shape() == shape ? x : broadcast_to(detach(x), shape); };
+  const auto apply_to = [&](auto&... arrays) {
+    return xt::make_lambda_xfunction(Function(function), arrays...);
+  };
+  return [&](const auto&... all) {
+    Tensor out = empty(shape, (all.dtype(), ...));
+    const auto fill = [&](int64_t index) {
+      const auto piece = [&, first = index * piece_size](const Tensor& x) {
+        return Tensor::adopt(raw<std::byte>(x) + first * size_of(x.dtype()),
+                             {std::min(piece_size, x.size() - first)}, x.dtype(), nullptr);
+      };
+      piece(out).assign(compute<Types...>(apply_to, piece(all)...));
+    };
+    parallel_each(divide_up(out.size(), piece_size), fill,
+                  {.nanoseconds_each = cost::scalar_function * piece_size});
+    return out;
+  }(whole(tensors)...);
+}
+
+Shape shape_of(const Pair& p) { return broadcast_shape(p.name, p.a.shape(), p.b.shape()); }
+
+/// n! Σ 1 / (x + k)ⁿ⁺¹ over k from 0; for n = 0, where that diverges, -digamma(x).
+double power_series(int n, double x) {
+  const double factorial = std::tgamma(n + 1);
+  if (x < 0) {  // the terms with x + k < 0 mirror those of two positive arguments
+    const double fraction = x - std::floor(x),
+                 mirrored = power_series(n, std::floor(x) + 1 - x) - power_series(n, 1 - x);
+    if (fraction == 0 && n == 0) return NAN;
+    return power_series(n, fraction) + (n % 2 == 1 ? mirrored : -mirrored);
+  }
+  const auto power = [](double base, int exponent) {
+    double result = 1;
+    for (int i = 0; i < exponent; ++i) result *= base;
+    return result;
+  };
+  // The first terms are added one by one, until Euler and Maclaurin's formula gives the rest to every digit.
+  double sum = 0;
+  for (; x < 10 + 2 * n; ++x) sum += power(1 / x, n + 1);
+  sum += (n == 0 ? -std::log(x) : power(1 / x, n) / n) + power(1 / x, n + 1) / 2;
+  constexpr double bernoulli_numbers[] = {1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66, -691. / 2730, 7. / 6};
+  double factor = (n + 1) * power(1 / x, n + 2) / 2;
+  for (int k = 2; const double number : bernoulli_numbers) {
+    sum += number * factor;
+    factor *= (n + k) * (n + k + 1.0) / ((k + 1) * (k + 2) * x * x);
+    k += 2;
+  }
+  return factorial * sum;
+}
+
+/// The nth derivative of digamma.
+Tensor polygamma(int n, const Tensor& x) {
+  Tensor out = compute_each<float, double>(
+      x.shape(), [n](double v) { return n % 2 == 1 ? power_series(n, v) : -power_series(n, v); }, x);
+  record("digamma", out, saved(x), wrt(x, [n](auto& g, auto& x) { return g * polygamma(n + 1, x); }));
+  return out;
+}
+
+/// a = quotient · b + remainder, with a remainder that has the sign of b.
+template <class T>
+struct Division {
+  T quotient, remainder;
+
+  Division(T a, T b) {
+    if constexpr (std::is_integral_v<T>) {
+      // The least int64 over -1 would trap.
+      quotient = b == -1 ? -static_cast<uint64_t>(a) : a / b;
+      remainder = b == -1 ? 0 : a % b;
+    } else if (const T ratio = a / b;
+               std::abs(ratio) < 1 / std::numeric_limits<T>::epsilon() && !std::isinf(b)) {
+      // As exact as fmod, and several times quicker.
+      quotient = static_cast<int64_t>(ratio);
+      remainder = std::fma(-quotient, b, a);
+    } else {
+      remainder = std::fmod(a, b);
+      quotient = b == 0 ? ratio : std::round((a - remainder) / b);
+    }
+    const bool overshot = (remainder != 0) & ((remainder < 0) != (b < 0));
+    quotient -= overshot;
+    remainder += overshot ? b : 0;
+  }
+};
+
+template <class Function>
+Tensor divide_each(const Pair& p, Function function) {
+  require(p.b.dtype() != DType::int64 || all(p.b).item() == 1, p.name, "cannot divide int64 by zero");
+  return compute_each(shape_of(p), function, p.a, p.b);
+}
+
+}  // namespace
+
+Tensor lgamma(const Tensor& x) {
+  require_float("lgamma", x);
+  const auto value = [](auto v) {
+    int sign = 0;  // std::lgamma keeps it in a global variable, which threads would race for
+    return std::is_same_v<decltype(v), float> ? lgammaf_r(v, &sign) : lgamma_r(v, &sign);
+  };
+  Tensor out = compute_each<float, double>(x.shape(), value, x);
+  record("lgamma", out, saved(x), wrt(x, [](auto& g, auto& x) { return g * digamma(x); }));
+  return out;
+}
+
+Tensor digamma(const Tensor& x) {
+  require_float("digamma", x);
+  return polygamma(0, x);
+}
+
+Tensor atan2(const Operand& y, const Operand& x) {
+  const Pair p("atan2", y, x);
+  require_float(p.name, p.a);
+  // The kernel's atan does the slow part. It is right in the right half plane, but for 0 / 0 and inf / inf.
+  const auto angle = []<class T>(T y, T x, T of_ratio) {
+    if (std::isnan(of_ratio)) return std::atan2(y, x);
+    return std::copysign(std::signbit(x) * std::numbers::pi_v<T> + std::copysign(of_ratio, x), y);
+  };
+  Tensor out;
+  {
+    const NoGrad paused;  // the ratio may be infinite, which a check_finite tape would report
+    const Shape shape = shape_of(p);
+    out = compute_each<float, double>(shape, angle, p.a, p.b, atan(p.a / p.b));
+  }
+  record_jointly(p.name, out, saved(p.a, p.b), inputs(p.a, p.b),
+                 [](auto& g, auto& gradients, auto& y, auto& x) {
+                   const Tensor squares = x * x + y * y, scale = g / where(squares, squares, 1);
+                   if (gradients.needs(0)) gradients.give(0, scale * x);
+                   if (gradients.needs(1)) gradients.give(1, scale * -y);
+                 });
+  return out;
+}
+
+Tensor remainder(const Operand& a, const Operand& b) {
+  const Pair p("remainder", a, b);
+  Tensor out = divide_each(p, [](auto a, auto b) { return Division(a, b).remainder; });
+  record(p.name, out, saved(p.a, p.b), wrt(p.a, [](auto& g, auto&, auto&) { return g; }),
+         wrt(p.b, [](auto& g, auto& a, auto& b) { return -g * floor_divide(a, b); }));
+  return out;
+}
+
+Tensor floor_divide(const Operand& a, const Operand& b) {
+  const Pair p("floor_divide", a, b);
+  Tensor out = divide_each(p, [](auto a, auto b) { return Division(a, b).quotient; });
+  record(p.name, out, saved(), wrt(p.a, zeros_like), wrt(p.b, zeros_like));
+  return out;
+}
+
+}  // namespace xtape
