@@ -10,6 +10,8 @@
 namespace xtape {
 namespace {
 
+constinit thread_local size_t last_tape_length = 0;  // in inputs, which are seldom fewer than the slots
+
 uint64_t next_tape_serial() {
   static std::atomic<uint64_t> tapes = 0;
   return ++tapes;
@@ -32,12 +34,15 @@ bool is_among(const Tensor& x, Recorder::Inputs inputs) {
 Tape::Slot::Slot(const Tensor& value) : shape(value.shape()), dtype(value.dtype()) {}
 
 Tape::Tape(TapeOptions options) : options_(options), serial_(next_tape_serial()) {
-  slots_.reserve(64);
-  inputs_.reserve(128);
+  // Steps repeat, so room for as much as this thread's last tape held spares copying the slots as they grow.
+  // Beyond the upper bound, a short tape after a long one would hold on to megabytes.
+  const size_t expected = std::clamp<size_t>(last_tape_length, 128, 2048);
+  slots_.reserve(expected);
+  inputs_.reserve(expected);
   leaves_.reserve(32);
 }
 
-Tape::~Tape() = default;
+Tape::~Tape() { last_tape_length = inputs_.size(); }
 
 int Tape::find(const Tensor& x) const {
   if (!tracks(x)) return none;
@@ -108,13 +113,12 @@ void Tape::note_new_leaf(const Tensor& x) {
 void Tape::note_first_gradient() {
   gave_gradients_ = true;
   for (Tape* outer : recording_.hidden_tapes())
-    outer->inner_gradients_.push_back({serial_, static_cast<int>(slots_.size())});
+    outer->inner_gradients_.emplace(serial_, static_cast<int>(slots_.size()));
 }
 
 [[gnu::noinline]] bool Tape::is_inner_gradient(const Tensor& x) const {
-  return std::ranges::any_of(inner_gradients_, [&](const InnerGradients& inner) {
-    return x.state_->tape == inner.tape && x.state_->slot >= inner.first_slot;
-  });
+  const auto inner = inner_gradients_.find(x.state_->tape);
+  return inner != inner_gradients_.end() && x.state_->slot >= inner->second;
 }
 
 bool Recorder::must_record(const Tape& tape, const char* name, const Tensor& out, Inputs inputs) {

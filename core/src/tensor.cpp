@@ -121,12 +121,19 @@ void Tensor::convert(DType dtype) const {
   own.dtype = dtype;
 }
 
-Tensor Tensor::requires_grad(bool required) const {
+Tensor Tensor::requires_grad(bool required) const& {
   if (required) require_float("requires_grad", *this);
   if (required == requires_grad()) return *this;
   state().requires_grad = required;
   if (Tape* tape = Tape::current(); tape && required) tape->note_new_leaf(*this);
   return *this;
+}
+
+Tensor Tensor::requires_grad(bool required) && {
+  // A temporary that nothing else holds is new: no tape can have taken it for a constant.
+  std::optional<NoGrad> unnoted;
+  if (Tape::current() && state().tape == 0 && state_.unique()) unnoted.emplace();
+  return std::as_const(*this).requires_grad(required);
 }
 
 Tensor Tensor::grad() const {

@@ -145,6 +145,7 @@ TEST_CASE("requires_grad may change after the forward pass") {
   frozen.requires_grad(false);
   late.requires_grad(true);
   CHECK_FAILS(tape.gradient(y, {late}), "E_STATE", "before it is used");
+  CHECK(tape.gradient(y, {leaf(1)})[0].item() == 0);  // new, and so truly unreached
   tape.backward(y);
   CHECK(h.grad().item() == 5);
   CHECK(w.grad().item() == 15);

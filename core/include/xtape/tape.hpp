@@ -77,11 +77,9 @@ class Tape {
   };
   static constexpr int none = -1;
 
-  /// Where, on a tape that was opened inside this one, the results of `gradient` begin.
-  struct InnerGradients {
-    uint64_t tape;
-    int first_slot;
-  };
+  template <class Key>
+  using SlotMap = std::unordered_map<Key, int, std::hash<Key>, std::equal_to<>,
+                                     pool::Allocator<std::pair<const Key, int>>>;
 
   int find(const Tensor& x) const;
   int find_or_add(const Tensor& x);
@@ -98,13 +96,12 @@ class Tape {
   uint64_t serial_;
   bool used_ = false;
   bool gave_gradients_ = false;
-  pool::Vector<InnerGradients> inner_gradients_;
+  // For each tape that was opened inside this one, by its serial: where its results of `gradient` begin.
+  SlotMap<uint64_t> inner_gradients_;
   pool::Vector<Slot> slots_;
   pool::Vector<int> inputs_;
   // Leaves are looked up here, never marked, so that threads can share parameters.
-  std::unordered_map<const void*, int, std::hash<const void*>, std::equal_to<>,
-                     pool::Allocator<std::pair<const void* const, int>>>
-      leaves_;
+  SlotMap<const void*> leaves_;
   // While a rule is being recorded: tracked tensors whose numbers it read, and has not since made the
   // input of an operation.
   bool watching_reads_ = false;

@@ -112,7 +112,8 @@ class Tensor {
 
   /// Whether this is a leaf, which `Tape::backward` gives a gradient.
   bool requires_grad() const;
-  Tensor requires_grad(bool required) const;
+  Tensor requires_grad(bool required) const&;
+  Tensor requires_grad(bool required) &&;
   /// Undefined until a backward pass reaches this tensor.
   Tensor grad() const;
   /// Replaces the gradient; an undefined tensor discards it.

@@ -13,7 +13,8 @@ void record_slopes(const char* name, Tensor& out, const Tensor& x, const Tensor&
 
 /// Whether an operation on `x` would be recorded now, on a tape that may differentiate its gradient.
 inline bool recording_higher_order(const Tensor& x) {
-  return recording(x) && Tape::current()->options().higher_order;
+  const Tape* const tape = Tape::current();
+  return tape && tape->options().higher_order && tape->tracks(x);
 }
 
 /// Applies one of formulas.hpp to every element. The slope comes from the same text either way: from the
