@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+from linalg_cases import condition, linalg_cases
 from timing import median_microseconds, summary
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -117,12 +118,13 @@ def label(case: Case, backward: bool, dtype: str) -> str:
 
 
 def torch_microseconds(case: Case, backward: bool, dtype_name: str, seconds: float) -> float:
-    _, shapes, function = case
+    name, shapes, function = case
     dtype = getattr(torch, dtype_name)
     inputs = [
         torch.randint(-s[-1], s[:-1]) if s and s[-1] < 0 else (0.5 + torch.rand(s, dtype=dtype)).requires_grad_()
         for s in shapes
     ]
+    condition(name, inputs[0])
     leaves = [x for x in inputs if x.requires_grad]
     if isinstance(function, nn.Module):
         leaves += function.to(dtype).train(backward).parameters()
@@ -149,7 +151,9 @@ def main() -> None:
     timer = subprocess.Popen([args.timer], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
 
     sizes = [[4, 10, 24], [40, 100, 200]]
-    cases = [case for x in sizes for group in (element_cases, axis_cases, product_cases) for case in group(x)]
+    cases = [
+        case for x in sizes for group in (element_cases, axis_cases, product_cases, linalg_cases) for case in group(x)
+    ]
     runs = list(itertools.product(cases, [False, True], ["float32", "float64"]))
     common = [
         (case, backward, dtype)

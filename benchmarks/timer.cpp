@@ -7,6 +7,7 @@
 #include <xtape/layers.hpp>
 #include <xtape/optim.hpp>
 
+#include "linalg_operations.hpp"
 #include "timing.hpp"
 
 namespace {
@@ -87,8 +88,11 @@ double microseconds(const nlohmann::json& spec) {
       inputs.push_back(leaves.emplace_back((0.5 + rand(shape, dtype)).requires_grad(true)));
     }
   }
+  condition(name, inputs[0]);
   Operation operation;
-  if (operations().contains(name)) {
+  if (linalg_operations().contains(name)) {
+    operation = linalg_operations().at(name);
+  } else if (operations().contains(name)) {
     operation = operations().at(name);
   } else {
     const auto network =

@@ -6,11 +6,13 @@ xtape_compile_with(xtape_core nlohmann_json::nlohmann_json)
 set_target_properties(xtape_core PROPERTIES UNITY_BUILD_MODE GROUP)
 get_target_property(sources xtape_core SOURCES)
 foreach(source IN LISTS sources)
-  string(REGEX MATCH "/src/(arrays|files|ops)/[^/]*$" folder ${source})
+  string(REGEX MATCH "/src/(arrays|files|lapack|linalg|ops)/[^/]*$" folder ${source})
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP engine${CMAKE_MATCH_1})
 endforeach()
 # On their own, the sources that use xtensor are linked only into programs that call them.
 set_source_files_properties(src/print.cpp src/arrays/special.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+include(../cmake/lapack.cmake)
+xtape_add_lapack(xtape_core src/lapack/lapack.cpp)
 
 # The one kernel source, for one instruction set. Each gets its own namespaces, so that the linker
 # cannot put one set's code into another's path.

@@ -3,6 +3,7 @@
 #include "columns.hpp"
 #include "elementary.hpp"
 #include "fold.hpp"
+#include "matrix_vector.hpp"
 #include "pick.hpp"
 #include "rows.hpp"
 #include "update.hpp"
@@ -18,6 +19,7 @@ constexpr FloatLoops<T> float_loops(formulas::List<Formulas...>) {
   return {.map = {map<T, Formulas>...},
           .elementary = elementary<T>,
           .product = product<T>,
+          .matrix_vector = matrix_vector<T>,
           .dropout = dropout<T>,
           .softmax = softmax<T>,
           .softmax_backward = softmax_backward<T>,

@@ -62,6 +62,20 @@ struct Product {
 constexpr int64_t thin_product = 3;
 constexpr int64_t product_scratch_bytes = 360 * 1024;
 
+/// A matrix of contiguous rows, a number for each row, and a contiguous number for each column.
+template <class T>
+struct MatrixAndVectors {
+  int64_t rows, columns;
+  Matrix<T> a, per_row;
+  T* per_column;
+  T factor;
+};
+enum class VectorUse {
+  dots,           // per_row += factor · a · per_column
+  weighted_rows,  // per_column += factor · aᵀ · per_row
+  outer           // a += factor · per_row · per_columnᵀ
+};
+
 /// Row i of a part is row `positions[i]` of a whole.
 struct Picks {
   int64_t count, width;
@@ -152,6 +166,7 @@ struct FloatLoops {
   Map map[formulas::All::size];
   void (*elementary)(Elementary, int64_t count, const T* x, T* out);
   void (*product)(const Product<T>&, T* scratch);
+  void (*matrix_vector)(VectorUse, const MatrixAndVectors<T>&);
   /// out = x · mask from draw `first` on; `also`, if any, is multiplied in place.
   void (*dropout)(const DropoutMask&, int64_t first, int64_t count, const T* x, T* out, T* also);
   /// The logarithm, or else `scale` times the softmax. `log_sums`, if any, gets each row's maximum and the

@@ -2,8 +2,11 @@
 
 // The engine, without xtensor's headers.
 #include <xtape/arrays.hpp>
+#include <xtape/derivatives.hpp>
 #include <xtape/distributions.hpp>
+#include <xtape/einsum.hpp>
 #include <xtape/extend.hpp>
+#include <xtape/linalg.hpp>
 #include <xtape/loss.hpp>
 #include <xtape/nn.hpp>
 #include <xtape/ops.hpp>

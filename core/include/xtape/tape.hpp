@@ -12,6 +12,7 @@ namespace xtape {
 namespace detail {
 struct Entry;
 class Pass;
+class Differentiator;
 }  // namespace detail
 
 struct TapeOptions {
@@ -60,6 +61,7 @@ class Tape {
 
  private:
   friend class detail::Pass;
+  friend class detail::Differentiator;
   friend class Tensor;
   friend struct Recorder;
 

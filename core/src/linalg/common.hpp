@@ -1,0 +1,69 @@
+#pragma once
+
+#include <limits>
+
+#include <xtape/arrays.hpp>
+
+#include "lapack/lapack.hpp"
+#include "ops/primitives.hpp"
+
+// What the operations of linear algebra share.
+namespace xtape::linalg {
+
+using lapack::batch_of, lapack::joined;
+
+inline void require_matrices(const char* name, const Tensor& a) {
+  require_float(name, a);
+  require(a.rank() >= 2, name, "expected a matrix or a batch of them, got {}", a.shape());
+}
+
+inline void require_square(const char* name, const Tensor& a) {
+  require_matrices(name, a);
+  require(a.shape()[-2] == a.shape()[-1], name, "expected square matrices, got {}", a.shape());
+}
+
+inline const Tensor& finite(const char* name, const Tensor& a) {
+  if (!all_finite(a)) fail(ErrorCode::numeric, name, "the input {} holds a NaN or an infinity", a.shape());
+  return a;
+}
+
+/// A result that overflowed is refused, since its other elements cannot be trusted either.
+inline Tensor in_range(const char* name, Tensor result) {
+  if (all_finite(result)) return result;
+  fail(ErrorCode::numeric, name, "the result {} is too large for {}", result.shape(), result.dtype());
+}
+
+/// aᵀ · b and a · bᵀ, without a transposed copy.
+inline Tensor transposed_times(const Tensor& a, const Tensor& b) {
+  return product("matmul", a, true, b, false);
+}
+inline Tensor times_transposed(const Tensor& a, const Tensor& b) {
+  return product("matmul", a, false, b, true);
+}
+
+inline double epsilon_of(DType dtype) {
+  return with_float(dtype, []<class T>(T) -> double { return std::numeric_limits<T>::epsilon(); });
+}
+
+/// One for each square matrix of `a`.
+inline Tensor identities(const Tensor& a) { return broadcast_to(eye(a.shape()[-1], a.dtype()), a.shape()); }
+
+/// One number for each matrix, shaped to multiply it.
+inline Tensor per_matrix(const Tensor& x) { return reshape(x, joined(x.shape(), {1, 1})); }
+
+/// Whether any element is not zero. A rule may ask this and still be differentiated.
+inline bool has_nonzero(const Tensor& x) { return l2_norm(detach(x)) != 0; }
+
+/// a⁻¹ · b or, if `transposed`, a⁻ᵀ · b, recorded but not checked. b has the whole shape of the batch.
+Tensor solve_factored(const char* name, const Tensor& a, const lapack::Lu& lu, bool transposed,
+                      const Tensor& b);
+
+struct TriangleForm {
+  bool upper, unit = false, transposed = false;
+};
+/// The same for a triangle of a.
+Tensor substitute(const char* name, const Tensor& a, TriangleForm form, const Tensor& b);
+
+void require_invertible(const char* name, const Tensor& a, const lapack::Lu& lu);
+
+}  // namespace xtape::linalg
