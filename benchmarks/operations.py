@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+from array_cases import WITHOUT_GRADIENT, array_cases
 from linalg_cases import condition, linalg_cases
 from timing import median_microseconds, summary
 from torch import Tensor, nn
@@ -142,8 +143,16 @@ def torch_microseconds(case: Case, backward: bool, dtype_name: str, seconds: flo
 
 
 def main() -> None:
+    groups = {
+        "elements": element_cases,
+        "axes": axis_cases,
+        "products": product_cases,
+        "arrays": array_cases,
+        "linalg": linalg_cases,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("timer", help="path of the xtape_timer program")
+    parser.add_argument("--groups", nargs="+", choices=groups, default=list(groups), help="the kinds of case to run")
     parser.add_argument("--only", default="", help="a regular expression for the lines to run")
     parser.add_argument("--seconds", type=float, default=0.03)
     parser.add_argument("--rounds", type=int, default=2)
@@ -151,16 +160,14 @@ def main() -> None:
     timer = subprocess.Popen([args.timer], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
 
     sizes = [[4, 10, 24], [40, 100, 200]]
-    cases = [
-        case for x in sizes for group in (element_cases, axis_cases, product_cases, linalg_cases) for case in group(x)
-    ]
+    cases = [case for x in sizes for group in args.groups for case in groups[group](x)]
     runs = list(itertools.product(cases, [False, True], ["float32", "float64"]))
     common = [
         (case, backward, dtype)
         for case, backward, dtype in runs
-        if not (backward and case[0].startswith(("less", "argmax")))
+        if not (backward and case[0].split()[0] in {"less", "argmax", *WITHOUT_GRADIENT})
     ]
-    special = [(case, backward, "float32") for case, backward in special_cases()]
+    special = [(case, backward, "float32") for case, backward in special_cases() if "products" in args.groups]
 
     def xtape_microseconds(case: Case, backward: bool, dtype: str) -> float:
         assert timer.stdin and timer.stdout

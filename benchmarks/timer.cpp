@@ -36,11 +36,12 @@ const std::map<std::string, Operation>& operations() {
   }
 #define UNARY(function) OPERATION(#function, function(x[0]))
 #define BINARY(function) OPERATION(#function, function(x[0], x[1]))
-#define REDUCTION(function)                                          \
-  UNARY(function), OPERATION(#function " first", function(x[0], 0)), \
-      OPERATION(#function " middle", function(x[0], 1)), OPERATION(#function " last", function(x[0], -1))
+#define ALONG(function) \
+  OPERATION(#function " first", function(x[0], 0)), OPERATION(#function " last", function(x[0], -1))
+#define REDUCTION(function) \
+  UNARY(function), ALONG(function), OPERATION(#function " middle", function(x[0], 1))
   // clang-format off
-  static const std::map<std::string, Operation> all = {
+  static const std::map<std::string, Operation> table = {
       UNARY(exp), UNARY(log), UNARY(log1p), UNARY(sqrt), UNARY(abs), UNARY(sin), UNARY(cos), UNARY(tanh), UNARY(erf),
       UNARY(relu), UNARY(leaky_relu), UNARY(sigmoid), UNARY(softplus), UNARY(silu), UNARY(gelu), UNARY(gelu_tanh),
       UNARY(quick_gelu), UNARY(softmax), UNARY(log_softmax), UNARY(transpose),
@@ -69,10 +70,57 @@ const std::map<std::string, Operation>& operations() {
       OPERATION("attention", attention(x[0], x[1], x[2], {.causal = true})),
       OPERATION("feedforward", feedforward(x[0], x[1], x[2])),
       OPERATION("elementwise", elementwise(x[0], [](auto v) { return v / (1 + abs(v)); })),
+
+      // The cases of array_cases.py.
+      UNARY(floor), UNARY(ceil), UNARY(round), UNARY(sign), UNARY(rsqrt), UNARY(expm1), UNARY(tan), UNARY(atan),
+      UNARY(sinh), UNARY(cosh), UNARY(lgamma), UNARY(digamma), UNARY(isnan), UNARY(isfinite), UNARY(log_sigmoid),
+      UNARY(mish), UNARY(zeros_like), UNARY(rand_like), UNARY(randn_like), UNARY(diag), UNARY(tril), UNARY(triu),
+      UNARY(argsort), UNARY(norm), UNARY(normalize),
+      BINARY(less_equal), BINARY(atan2), BINARY(remainder), BINARY(floor_divide), BINARY(nll_loss),
+      ALONG(flip), ALONG(argmin), ALONG(cumsum), ALONG(cumprod), ALONG(prod), ALONG(stddev), ALONG(any), ALONG(all),
+      OPERATION("asin", asin(x[0] - 1)),
+      OPERATION("acos", acos(x[0] - 1)),
+      OPERATION("elu", elu(x[0] - 1)),
+      OPERATION("eye", eye(x[0].shape().back(), x[0].dtype())),
+      OPERATION("one_hot", one_hot(x[0], x[1].size())),
+      OPERATION("bernoulli", bernoulli(x[0] - 0.5)),
+      OPERATION("meshgrid", meshgrid(x)[1]),
+      OPERATION("row", x[0][1]),
+      OPERATION("select", select(x[0], 1, 1)),
+      OPERATION("split", split(x[0], 7, 1)[0]),
+      OPERATION("roll", roll(x[0], 3, -1)),
+      OPERATION("tile", tile(x[0], {2, 1})),
+      OPERATION("repeat_interleave middle", repeat_interleave(x[0], 2, 1)),
+      OPERATION("repeat_interleave last", repeat_interleave(x[0], 2, -1)),
+      OPERATION("pad", pad(x[0], {1, 2, 2, 1})),
+      OPERATION("pad reflect", pad(x[0], {1, 2}, PadMode::reflect)),
+      OPERATION("diagonal", diagonal(x[0], 0, -2, -1)),
+      OPERATION("index_add", index_add(x[0], 0, x[1], x[2])),
+      OPERATION("scatter_add", scatter_add(x[0], -1, x[1], x[2])),
+      OPERATION("masked_fill", masked_fill(x[0], x[1] < 1, 0)),
+      OPERATION("masked_select", masked_select(x[0], x[1] < 1)),
+      OPERATION("nonzero", nonzero(x[0] < 1)),
+      OPERATION("sort", sort(x[0]).values),
+      OPERATION("sort first", sort(x[0], 0).values),
+      OPERATION("sort flat", sort(flatten(x[0])).values),
+      OPERATION("topk", topk(x[0], 5).values),
+      OPERATION("searchsorted", searchsorted(sort(x[0]).values, x[1])),
+      OPERATION("quantile", quantile(x[0], 0.3, -1)),
+      OPERATION("norm last", norm(x[0], 2, -1)),
+      OPERATION("mse_loss none", mse_loss(x[0], x[1], {.reduction = Reduction::none})),
+      OPERATION("kl_div", kl_div(x[0], x[1], {.reduction = Reduction::sum})),
+      OPERATION("gaussian_nll_loss", gaussian_nll_loss(x[0], x[1], x[2])),
+      OPERATION("quantile_loss", quantile_loss(x[0], x[1], 0.9)),
+      OPERATION("Normal rsample", Normal(x[0], x[1]).rsample()),
+      OPERATION("Normal log_prob", Normal(x[0], x[1]).log_prob(x[2])),
+      OPERATION("sample Categorical", Categorical({.logits = x[0]}).sample()),
+      OPERATION("Categorical log_prob", Categorical({.logits = x[0]}).log_prob(x[1])),
+      OPERATION("Categorical entropy", Categorical({.logits = x[0]}).entropy()),
+
       {"curvature", curvature_loss},
       {"scalar chain", scalar_chain}};
   // clang-format on
-  return all;
+  return table;
 }
 
 /// A case names an operation or else describes a network, and gives a shape for each input; a shape that

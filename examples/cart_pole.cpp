@@ -1,5 +1,5 @@
-// A DQN agent learns to balance a pole: a replay buffer, and a target network that trails the trained one.
-#include <array>
+// An agent learns to balance a pole by policy gradient: pushes that were followed by a long stand become
+// likelier.
 #include <cmath>
 #include <iostream>
 #include <vector>
@@ -24,51 +24,51 @@ struct CartPole {
   Tensor observe() const { return Tensor({x, speed, 10 * angle, spin}, {1, 4}).to(DType::float32); }
 };
 
-Network q_network() { return {"linear(64); relu(); linear(64); relu(); linear(2)", {.input = {-1, 4}}}; }
+constexpr int long_enough = 500;
+constexpr double discount = 0.99;
 
-bool best_push(const Network& q, const CartPole& pole) { return argmax(q(pole.observe())).item() == 1; }
+// For each step: what the agent saw, what it did, and the discounted number of steps that the pole then
+// stood.
+struct Experience {
+  std::vector<Tensor> states, actions;
+  std::vector<float> returns;
+};
 
-int steps_balanced(const Network& q) {
+int play(const Network& policy, Experience& experience) {
   int steps = 0;
-  for (CartPole pole; pole.standing() && steps < 500; ++steps) pole.push(best_push(q, pole));
+  for (CartPole pole; pole.standing() && steps < long_enough; ++steps) {
+    const Tensor state = pole.observe(), action = Categorical({.logits = policy(state)}).sample();
+    pole.push(action.item() == 1);
+    experience.states.push_back(state);
+    experience.actions.push_back(action);
+  }
+  for (int left = steps; left > 0; --left) experience.returns.push_back(1 - std::pow(discount, left));
   return steps;
 }
 
-// Each row of `memory` is a state, the next state, the action, and whether the pole still stood.
-void learn(const std::vector<Tensor>& memory, const Network& q, const Network& target, Optimizer& optimizer) {
-  const Tensor picks = randint(0, std::ssize(memory), {64});
-  std::vector<Tensor> rows(64);
-  for (int i = 0; i < 64; ++i) rows[i] = memory[picks.data<int64_t>()[i]];
-  const Tensor batch = concat(rows);
-  const Tensor goal = 1 + 0.98 * slice(batch, 1, 9, 10) * amax(target(slice(batch, 1, 4, 8)), 1, true);
-
+void learn(const Experience& experience, const Network& policy, Optimizer& optimizer) {
+  const Tensor returns(experience.returns, {experience.returns.size()});
+  const Tensor advantage = (returns - mean(returns)) / stddev(returns);
   Tape tape;
-  tape.backward(
-      huber_loss(gather(q(slice(batch, 1, 0, 4)), 1, slice(batch, 1, 8, 9).to(DType::int64)), goal));
+  const Categorical pushes({.logits = policy(concat(experience.states))});
+  // A small reward for entropy keeps the agent trying both pushes.
+  tape.backward(-mean(advantage * pushes.log_prob(concat(experience.actions)) + 0.01 * pushes.entropy()));
   optimizer.step();
 }
 
 int main() {
   manual_seed(0);
-  Network q = q_network(), target = q_network();
-  Adam optimizer(q.parameters());
-  std::vector<Tensor> memory;
-  CartPole pole;
-  for (int step = 1; step <= 30000; ++step) {
-    const Tensor before = pole.observe();
-    const bool explore = rand({}).item() < std::max(0.1, 1 - step / 2000.0);
-    const bool right = explore ? rand({}).item() < 0.5 : best_push(q, pole);
-    pole.push(right);
-    memory.push_back(
-        concat({before, pole.observe(), Tensor({right, pole.standing()}, {1, 2}).to(DType::float32)}, 1));
-    if (!pole.standing()) pole = CartPole();
-
-    if (step % 100 == 1) target.load_state(q.state());
-    learn(memory, q, target, optimizer);
-    if (step % 250 == 0 && steps_balanced(q) == 500 && steps_balanced(q) == 500) {
-      std::cout << "balanced for 500 steps, twice, after " << step << " steps of training\n";
+  const Network policy("linear(32); tanh(); linear(2)", {.input = {-1, 4}});
+  Adam optimizer(policy.parameters(), {.lr = 0.02});
+  for (int round = 1; round <= 300; ++round) {
+    Experience experience;
+    int shortest = long_enough;
+    for (int episode = 0; episode < 8; ++episode) shortest = std::min(shortest, play(policy, experience));
+    if (shortest == long_enough) {
+      std::cout << "balanced for 500 steps, eight times running, in round " << round << '\n';
       return 0;
     }
+    learn(experience, policy, optimizer);
   }
   return 1;
 }

@@ -57,9 +57,15 @@ Tensor diag_embed(const Tensor& x, int64_t offset) {
   require(x.rank() > 0 && offset > -INT32_MAX && offset < INT32_MAX, "diag_embed",
           "cannot put {} on diagonal {} of a matrix", x.shape(), offset);
   const int64_t size = x.shape().back() + std::abs(offset);
-  const Shape matrices = joined(x.shape().with(-1, size), size);
+  Tensor out = zeros(joined(x.shape().with(-1, size), size), x.dtype());
   const Tensor positions = diagonal_positions(size, size, offset, size, 1);
-  return reshape(index_add(flatten(zeros(matrices, x.dtype()), -2), -1, positions, x), matrices);
+  with_type(x.dtype(), [&]<class T>(T) {
+    for (int64_t i = 0, length = positions.size(); i < x.size(); ++i) {
+      raw<T>(out)[i / length * size * size + raw<int64_t>(positions)[i % length]] = raw<T>(x)[i];
+    }
+  });
+  record("diag_embed", out, saved(), wrt(x, [offset](auto& g) { return diagonal(g, offset, -2, -1); }));
+  return out;
 }
 
 Tensor diag(const Tensor& x, int64_t offset) {

@@ -1,5 +1,6 @@
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include <xtape/arrays.hpp>
@@ -94,10 +95,9 @@ Sorted with_values(const Tensor& x, int64_t axis, const Tensor& indices) {
 /// How many elements of an ascending row go before `value`. Each step moves without a branch.
 template <class T>
 int64_t insertion_point(const T* row, int64_t length, T value, bool right) {
-  const SortKey<T> key = sort_key(value);
-  const auto goes_before = [&](T element) {
-    return right ? sort_key(element) <= key : sort_key(element) < key;
-  };
+  if (std::isnan(value))
+    return right ? length : insertion_point(row, length, std::numeric_limits<T>::infinity(), true);
+  const auto goes_before = [=](T element) { return right ? element <= value : element < value; };
   int64_t first = 0;
   for (; length > 1; length -= length / 2) first += length / 2 * goes_before(row[first + length / 2 - 1]);
   return first + (length == 1 && goes_before(row[first]));

@@ -7,6 +7,7 @@
 #include <xtape/record.hpp>
 #include <xtape/xtensor.hpp>
 
+#include "gamma.hpp"
 #include "loops/costs.hpp"
 #include "ops/pair.hpp"
 
@@ -39,38 +40,8 @@ Tensor compute_each(const Shape& shape, Function function, const Tensors&... ten
 
 Shape shape_of(const Pair& p) { return broadcast_shape(p.name, p.a.shape(), p.b.shape()); }
 
-/// n! Σ 1 / (x + k)ⁿ⁺¹ over k from 0; for n = 0, where that diverges, -digamma(x).
-double power_series(int n, double x) {
-  const double factorial = std::tgamma(n + 1);
-  if (x < 0) {  // the terms with x + k < 0 mirror those of two positive arguments
-    const double fraction = x - std::floor(x),
-                 mirrored = power_series(n, std::floor(x) + 1 - x) - power_series(n, 1 - x);
-    if (fraction == 0 && n == 0) return NAN;
-    return power_series(n, fraction) + (n % 2 == 1 ? mirrored : -mirrored);
-  }
-  const auto power = [](double base, int exponent) {
-    double result = 1;
-    for (int i = 0; i < exponent; ++i) result *= base;
-    return result;
-  };
-  // The first terms are added one by one, until Euler and Maclaurin's formula gives the rest to every digit.
-  double sum = 0;
-  for (; x < 10 + 2 * n; ++x) sum += power(1 / x, n + 1);
-  sum += (n == 0 ? -std::log(x) : power(1 / x, n) / n) + power(1 / x, n + 1) / 2;
-  constexpr double bernoulli_numbers[] = {1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66, -691. / 2730, 7. / 6};
-  double factor = (n + 1) * power(1 / x, n + 2) / 2;
-  for (int k = 2; const double number : bernoulli_numbers) {
-    sum += number * factor;
-    factor *= (n + k) * (n + k + 1.0) / ((k + 1) * (k + 2) * x * x);
-    k += 2;
-  }
-  return factorial * sum;
-}
-
-/// The nth derivative of digamma.
 Tensor polygamma(int n, const Tensor& x) {
-  Tensor out = compute_each<float, double>(
-      x.shape(), [n](double v) { return n % 2 == 1 ? power_series(n, v) : -power_series(n, v); }, x);
+  Tensor out = compute_each<float, double>(x.shape(), Polygamma(n), x);
   record("digamma", out, saved(x), wrt(x, [n](auto& g, auto& x) { return g * polygamma(n + 1, x); }));
   return out;
 }
@@ -87,16 +58,14 @@ struct Division {
       remainder = b == -1 ? 0 : a % b;
     } else if (const T ratio = a / b;
                std::abs(ratio) < 1 / std::numeric_limits<T>::epsilon() && !std::isinf(b)) {
-      // As exact as fmod, and several times quicker.
+      // As exact as fmod, and several times quicker. Double holds the product of two floats exactly.
       quotient = static_cast<int64_t>(ratio);
-      remainder = std::fma(-quotient, b, a);
+      remainder = sizeof(T) == 4 ? a - static_cast<double>(quotient) * b : std::fma(-quotient, b, a);
     } else {
       remainder = std::fmod(a, b);
       quotient = b == 0 ? ratio : std::round((a - remainder) / b);
     }
-    const bool overshot = (remainder != 0) & ((remainder < 0) != (b < 0));
-    quotient -= overshot;
-    remainder += overshot ? b : 0;
+    if (remainder != 0 && (remainder < 0) != (b < 0)) --quotient, remainder += b;
   }
 };
 
@@ -110,11 +79,8 @@ Tensor divide_each(const Pair& p, Function function) {
 
 Tensor lgamma(const Tensor& x) {
   require_float("lgamma", x);
-  const auto value = [](auto v) {
-    int sign = 0;  // std::lgamma keeps it in a global variable, which threads would race for
-    return std::is_same_v<decltype(v), float> ? lgammaf_r(v, &sign) : lgamma_r(v, &sign);
-  };
-  Tensor out = compute_each<float, double>(x.shape(), value, x);
+  Tensor out = compute_each<float, double>(
+      x.shape(), [](auto v) { return log_gamma(v); }, x);
   record("lgamma", out, saved(x), wrt(x, [](auto& g, auto& x) { return g * digamma(x); }));
   return out;
 }
