@@ -6,7 +6,6 @@ find_package(CLI11 REQUIRED)
 
 xtape_library(cli xtape::xtape)
 xtape_compile_with(xtape_cli CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_link_libraries(xtape_cli PRIVATE ZLIB::ZLIB)
 target_compile_definitions(xtape_cli PRIVATE XTAPE_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to optimise and runs once.
 set_source_files_properties(src/flags.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)

@@ -88,9 +88,7 @@ void time_workload(const Workload& workload, const BenchOptions& options) {
   };
   const double seconds = median_seconds(step, options.seconds);
   const double microseconds = seconds * 1e6, gflops = step_flops(network.plan()) / seconds / 1e9;
-  print(options.json ? fmt::format(R"({{"name": {}, "step_us": {:.2f}, "gflops": {:.2f}}})"
-                                   "\n",
-                                   nlohmann::json(workload.name).dump(), microseconds, gflops)
+  print(options.json ? json_line({{"name", workload.name}, {"step_us", microseconds}, {"gflops", gflops}})
                      : fmt::format("{:<20} {:>12.1f} us a step {:>8.1f} GFLOP/s\n", workload.name,
                                    microseconds, gflops));
 }

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstring>
+#include <nlohmann/json.hpp>
 
 #include <xtape/check.hpp>
 
@@ -42,6 +43,8 @@ std::string rounded(double value) {
   return whole ? grouped(std::llround(value)) : fmt::format("{:.4g}", value);
 }
 
-std::string json_number(double value) { return std::isfinite(value) ? fmt::format("{}", value) : "null"; }
+std::string json_line(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
 
 }  // namespace xtape::cli

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 
@@ -26,7 +27,8 @@ std::string grouped(int64_t count);
 /// Four significant digits, and no exponent for everyday magnitudes.
 std::string rounded(double value);
 
-/// Every digit, or null for what JSON cannot hold.
-std::string json_number(double value);
+using Json = nlohmann::ordered_json;
+/// With its line end. A number that JSON cannot hold is null.
+std::string json_line(const Json& value);
 
 }  // namespace xtape::cli

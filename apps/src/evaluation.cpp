@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include <xtape/check.hpp>
 #include <xtape/ops.hpp>
@@ -29,10 +30,7 @@ class Scorer {
   Scorer(const Encoding& encoding, const Loss& loss) : encoding_(encoding), loss_(loss) {}
 
   void add(const Scored& batch) {
-    const double count = batch.count();
-    if (count == 0) return;
-    loss_total_ += loss_(batch.output, batch.target).item() * count;
-    count_ += count;
+    pooled_.add(PooledLoss::of(loss_, batch));
     if (encoding_.classifies()) {
       add_classes(batch.target, argmax(batch.output, -1));
     } else {
@@ -41,7 +39,7 @@ class Scorer {
   }
 
   Evaluation finish(int64_t rows) {
-    result_.metrics = {rows, loss_total_ / count_, {{"accuracy", correct_ / count_}}};
+    result_.metrics = {rows, pooled_.value(), {{"accuracy", correct_ / count_}}};
     if (encoding_.classifies()) return result_;
     double squared = 0, absolute = 0, r2 = 0;
     for (const TargetErrors& target : targets_) {
@@ -60,6 +58,7 @@ class Scorer {
     const int64_t *truth = truths.data<int64_t>(), *predicted = predictions.data<int64_t>();
     for (int64_t i = 0; i < truths.size(); ++i) {
       if (truth[i] < 0) continue;
+      ++count_;
       ++result_.confusion[{truth[i], predicted[i]}];
       if (truth[i] == predicted[i]) ++correct_;
     }
@@ -69,6 +68,7 @@ class Scorer {
     const double *truth = truths.data<double>(), *predicted = predictions.data<double>();
     const int64_t width = encoding_.output.back();
     targets_.resize(width);
+    count_ += static_cast<double>(truths.size());
     for (int64_t row = 0; row < truths.size(); row += width) {
       for (int64_t i = 0; i < width; ++i) targets_[i].add(truth[row + i], predicted[row + i]);
       if (seen_++ % stride_ == 0) keep_pair(truth[row], predicted[row]);
@@ -88,16 +88,15 @@ class Scorer {
   const Encoding& encoding_;
   const Loss& loss_;
   Evaluation result_;
-  double loss_total_ = 0, count_ = 0, correct_ = 0;
+  PooledLoss pooled_;
+  double count_ = 0, correct_ = 0;
   std::vector<TargetErrors> targets_;
   int64_t seen_ = 0, stride_ = 1;
 };
 
 template <class Predict>
 Evaluation score_in_batches(const Judge& judge, const Dataset& examples, const Predict& predict) {
-  constexpr double batch_bytes = 32e6;
-  const auto batch =
-      static_cast<int64_t>(std::clamp(batch_bytes / judge.network.plan().activation_bytes(1), 1.0, 1024.0));
+  const int64_t batch = judge.network.plan().inference_batch();
   Scorer scorer(judge.encoding, judge.loss);
   for (int64_t start = 0; start < examples.rows(); start += batch) {
     const Batch gathered = examples.gather(start, std::min(start + batch, examples.rows()));
@@ -123,10 +122,10 @@ std::string Judge::compare_with_guess(const std::string& heading, const Metrics&
                      score_in_batches(*this, examples, guess).metrics.line());
 }
 
-std::string Metrics::json() const {
-  std::string text = fmt::format(R"({{"rows": {}, "loss": {})", rows, json_number(loss));
-  for (const auto& [name, value] : scores) text += fmt::format(R"(, "{}": {})", name, json_number(value));
-  return text + '}';
+Json Metrics::json() const {
+  Json all{{"rows", rows}, {"loss", loss}};
+  for (const auto& [name, value] : scores) all[name] = value;
+  return all;
 }
 
 std::string Metrics::line() const {

@@ -7,6 +7,8 @@
 #include <xtape/fit.hpp>
 #include <xtape/network.hpp>
 
+#include "console.hpp"
+
 namespace xtape::cli {
 
 /// A metric that is undefined is NaN.
@@ -16,7 +18,7 @@ struct Metrics {
   /// Accuracy; or RMSE, MAE and R², in the targets' own units.
   std::vector<std::pair<std::string, double>> scores = {};
 
-  std::string json() const;
+  Json json() const;
   /// "loss 0.19  rmse 49,817  mae 33,106  r2 0.81"
   std::string line() const;
 };

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <xtape/named_optimizers.hpp>
 #include <xtape/registry.hpp>
 
 #include "call.hpp"
@@ -44,8 +45,19 @@ void add_number(App& app, const char* name, double& value, const char* help, boo
   });
 }
 
-void add_list(App& app, const char* name, Names& names, const char* help, const char* type = "COL,...") {
+void add_list(App& app, const char* name, Names& names, const char* help, const char* type) {
   app.add_option(name, names, help)->delimiter(',')->allow_extra_args(false)->type_name(type);
+}
+
+// Taken whole, since a column's name may hold commas and brackets. Only the table can tell a name from a
+// list.
+void add_columns(App& app, const char* name, Names& names, const char* help) {
+  const auto take = [&names](const CLI::results_t& given) {
+    names = given;
+    std::erase_if(names, [](const std::string& text) { return text.empty() || text == "{}"; });  // CLI11's []
+    return true;
+  };
+  app.add_option(name, CLI::callback_t(take), help)->take_all()->type_name("COL,...");
 }
 
 App& add_command(App& app, Call& call, const char* name, const char* purpose, const std::string& examples) {
@@ -82,10 +94,10 @@ void add_network_flags(App& app, Call& call, std::string& net, std::string& dtyp
 void add_data_flags(App& app, RunOptions& run) {
   app.option_defaults()->group("Data");
   app.add_option("--task", run.task, "A built-in problem")->check(CLI::IsMember(tasks()));
-  add_list(app, "--target", run.targets, "The table's columns to predict");
-  add_list(app, "--ignore", run.ignore, "Columns to leave out");
-  add_list(app, "--numeric", run.numeric, "Columns to read as numbers");
-  add_list(app, "--categorical", run.categorical, "Columns to read as categories");
+  add_columns(app, "--target", run.targets, "The table's columns to predict");
+  add_columns(app, "--ignore", run.ignore, "Columns to leave out");
+  add_columns(app, "--numeric", run.numeric, "Columns to read as numbers");
+  add_columns(app, "--categorical", run.categorical, "Columns to read as categories");
   add_count(app, "--window", run.window, "Forecast a series from this many rows");
   add_count(app, "--horizon", run.horizon, "Rows to forecast [1]");
   add_count(app, "--context", run.context, "Predict a text's next character from this many");
@@ -117,8 +129,8 @@ void add_train(App& app, Call& call, std::string& config) {
   train.option_defaults()->group("Network and training (picked from the data by default)");
   add_network_flags(train, call, run.net, run.dtype);
   train.add_option("--init", run.init, "Start from this model's weights and encoding");
-  train.add_option("--loss", run.loss)->check(CLI::IsMember(losses()));
-  train.add_option("--optimizer", run.optimizer, "[adamw]")->check(CLI::IsMember({"sgd", "adam", "adamw"}));
+  train.add_option("--loss", run.loss)->check(CLI::IsMember(loss_names()));
+  train.add_option("--optimizer", run.optimizer, "[adamw]")->check(CLI::IsMember(optimizer_names()));
   add_number(train, "--lr", run.lr, "The peak learning rate", false);
   add_number(train, "--weight-decay", run.weight_decay, "[0.1 for adamw, else 0]", true);
   add_number(train, "--clip", run.clip, "The largest gradient norm; 0 for any", true);
@@ -152,7 +164,7 @@ void add_model_commands(App& app, Call& call) {
 
   App& predict = add_model_command(app, call, "predict", "Write a model's predictions as CSV",
                                    "  xtape predict runs/houses-1 new.csv --keep id --out prices.csv");
-  add_list(predict, "--keep", model.keep, "Input columns to copy to the output");
+  add_columns(predict, "--keep", model.keep, "Input columns to copy to the output");
   predict.add_option("--out", model.out, "A CSV or .npy file [stdout]");
   add_model_data(predict, model);
 
@@ -203,11 +215,14 @@ void apply_config(App& train, const std::string& path) {
     std::string name = item.name == "data" ? item.name : "--" + item.name;
     std::replace(name.begin(), name.end(), '_', '-');
     CLI::Option* option = name == "--config" ? nullptr : train.get_option_no_throw(name);
+    if (!item.parents.empty() && item.parents != Names{"train"})
+      throw UsageError(fmt::format("{}: \"{}\" is under [{}], but only [train] is read", path, item.name,
+                                   item.parents.front()));
     if (!option) throw UsageError(fmt::format("{}: \"{}\" is not a flag of train", path, item.name));
     if (std::any_of(typed.begin(), typed.end(),
                     [&](const std::string& flag) { return overrides(flag, name); }))
       continue;
-    option->add_result(item.inputs)->run_callback();
+    option->add_result(item.inputs.empty() ? Names{""} : item.inputs)->run_callback();
   }
 }
 

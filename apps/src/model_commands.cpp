@@ -1,4 +1,7 @@
 // The commands that read a model: eval, predict, export and summary.
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
 #include <xtape/check.hpp>
 #include <xtape/model.hpp>
 
@@ -40,15 +43,21 @@ Shape parse_shape(const std::string& flag, const Names& extents) {
 
 void eval(const ModelOptions& options) {
   const Model model = Model::load(options.model);
-  const std::string loss = loss_name(read_model_info(options.model).extra["loss"], model.encoding());
+  std::string name = read_model_info(options.model).extra["loss"];
+  if (!name.empty() && std::ranges::count(loss_names(), name) == 0) {
+    note(fmt::format("this program does not know the model's loss, {}, so it reports {}", name,
+                     loss_name("", model.encoding())));
+    name.clear();
+  }
+  const Loss loss = find_loss(loss_name(name, model.encoding())).loss;
   Notes notes;
   const Dataset examples =
       read_examples(options.files.source(), model.encoding(),
                     {.table = options.table.options(), .dtype = model.network().dtype()}, notes);
   for (const std::string& line : notes) note(line);
-  const Judge judge{model.encoding(), losses().at(loss), model.network()};
+  const Judge judge{model.encoding(), loss, model.network()};
   const Metrics metrics = judge.evaluate(examples).metrics;
-  print(options.json ? metrics.json() + '\n' : judge.compare_with_guess("The model", metrics, examples));
+  print(options.json ? json_line(metrics.json()) : judge.compare_with_guess("The model", metrics, examples));
 }
 
 void predict(const ModelOptions& options) {
@@ -74,6 +83,8 @@ void predict(const ModelOptions& options) {
 
 void export_model(const ModelOptions& options) {
   protect_inputs(options);
+  if (!options.out.ends_with(".hpp"))
+    throw UsageError("export writes a C++ header, so --to must end in .hpp; got " + options.out);
   write_file(options.out, Model::load(options.model).export_header(options.name_space));
 }
 

@@ -7,12 +7,13 @@
 
 namespace xtape::cli {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DataFiles, data, labels, lengths)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableFlags, separator, decimal, header, date_format, encoding)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOptions, task, files, valid, table, targets, ignore, numeric,
-                                   categorical, window, horizon, context, valid_fraction, seed, net, init,
-                                   dtype, loss, optimizer, lr, weight_decay, clip, batch, epochs, steps,
-                                   warmup, measure_every, patience)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DataFiles, data, labels, lengths)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TableFlags, separator, decimal, header, date_format, encoding)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunOptions, task, files, valid, table, targets, ignore,
+                                                numeric, categorical, window, horizon, context,
+                                                valid_fraction, seed, net, init, dtype, loss, optimizer, lr,
+                                                weight_decay, clip, batch, epochs, steps, warmup,
+                                                measure_every, patience, valid_rows)
 
 std::string to_json_text(const RunOptions& options) try {
   return nlohmann::json(options).dump();
@@ -21,7 +22,9 @@ std::string to_json_text(const RunOptions& options) try {
 }
 
 RunOptions run_options_from(const std::string& json_text) try {
-  return nlohmann::json::parse(json_text).get<RunOptions>();
+  auto options = nlohmann::json::parse(json_text).get<RunOptions>();
+  if (options.valid_rows == RunOptions::unset) options.valid_rows = INT64_MAX;  // format 1 took them all
+  return options;
 } catch (const nlohmann::json::exception&) {
   fail(ErrorCode::data, "resume", "the checkpoint does not hold the options of an `xtape train` run");
 }

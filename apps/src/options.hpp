@@ -43,7 +43,7 @@ struct RunOptions {
   std::string optimizer = "adamw";
   double lr = unset, weight_decay = unset, clip = unset;
   int64_t batch = unset, epochs = unset, steps = unset, warmup = unset, measure_every = unset,
-          patience = unset;
+          patience = unset, valid_rows = unset;
 };
 
 /// What may differ between a run and its resumption.

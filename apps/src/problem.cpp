@@ -1,9 +1,5 @@
 #include "problem.hpp"
 
-#include <zlib.h>
-
-#include <fstream>
-
 #include <xtape/check.hpp>
 #include <xtape/model.hpp>
 #include <xtape/random.hpp>
@@ -26,7 +22,7 @@ DataOptions data_options(const RunOptions& o) {
                    .valid_fraction = o.valid_fraction,
                    .seed = static_cast<uint64_t>(o.seed),
                    .dtype = dtype_named(o.dtype)};
-  if (!o.loss.empty()) data.classify = o.loss == "cross_entropy";
+  if (!o.loss.empty()) data.classify = find_loss(o.loss).predicts == Predicts::classes;
   if (!o.net.empty()) data.ids = o.net.find("embedding(") != std::string::npos;
   if (!o.valid.data.empty()) data.valid = o.valid.source();
   return data;
@@ -39,18 +35,6 @@ DataSource data_source(RunOptions& options) {
   if (options.net.empty()) options.net = task.net;
   manual_seed(~static_cast<uint64_t>(options.seed));  // not the stream that the weights are drawn from
   return {.tensors = task.generate()};
-}
-
-std::string file_checksum(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::vector<char> buffer(1 << 16);
-  uLong crc = 0;
-  int64_t size = 0;
-  while (file.read(buffer.data(), std::ssize(buffer)).gcount() > 0) {
-    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(buffer.data()), file.gcount());
-    size += file.gcount();
-  }
-  return fmt::format("{} bytes, checksum {:08x}", size, crc);
 }
 
 }  // namespace
@@ -69,14 +53,6 @@ Problem load_problem(RunOptions& options, const std::string& inherit) {
   if (options.net.empty()) options.net = default_network(data.encoding, options.files);
   NetworkPlan plan(options.net, {data.encoding.input, data.encoding.output, dtype_named(options.dtype)});
   return {std::move(data), std::move(plan)};
-}
-
-Settings fingerprint_data(const RunOptions& options) {
-  Settings prints;
-  for (const DataFiles& files : {options.files, options.valid})
-    for (const std::string& path : {files.data, files.labels, files.lengths})
-      if (std::filesystem::is_regular_file(path)) prints["the data in " + path] = file_checksum(path);
-  return prints;
 }
 
 std::string problem_name(const RunOptions& options) {

@@ -17,9 +17,6 @@ struct Problem {
 /// `inherit` is a model whose encoding is kept, or empty.
 Problem load_problem(RunOptions& options, const std::string& inherit);
 
-/// A checksum of each file that the run reads, under the name that a message gives it.
-Settings fingerprint_data(const RunOptions& options);
-
 /// The task's name, or the data file's without its extensions.
 std::string problem_name(const RunOptions& options);
 

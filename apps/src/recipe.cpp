@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include <xtape/check.hpp>
-#include <xtape/optimizers.hpp>
+#include <xtape/named_optimizers.hpp>
 #include <xtape/random.hpp>
 #include <xtape/runtime.hpp>
 
@@ -57,7 +57,7 @@ int64_t default_steps(int64_t epoch, const NetworkPlan& plan) {
 }
 
 double default_lr(const RunOptions& options, const NetworkPlan& plan) {
-  const double base = options.optimizer == "sgd" ? 3e-2 : 3e-3;
+  const double base = find_optimizer(options.optimizer).defaults.lr;
   const bool gentle = !options.init.empty() || plan.parameter_count() > 2'000'000;
   return gentle ? base / 3 : base;
 }
@@ -68,6 +68,15 @@ int64_t default_measure_every(const RunOptions& options, int64_t epoch, int64_t 
   return std::clamp(4 * valid_rows / options.batch, detail::divide_up(options.steps, 20), options.steps);
 }
 
+// No more rows than are trained on between two validations, unless all of them take well under a second.
+int64_t default_valid_rows(const RunOptions& options, const NetworkPlan& plan) {
+  constexpr double cheap_multiply_adds = 2e10;
+  const double positions = plan.input().size() > 2 || plan.takes_ids() ? plan.input()[1] : 1;
+  const double cheap = cheap_multiply_adds / (positions * (plan.parameter_count() + 1.0));
+  const double trained = 1.0 * std::min(options.measure_every, options.steps) * options.batch;
+  return static_cast<int64_t>(std::min(std::max(cheap, trained), 1e18));
+}
+
 template <class T, class U>
 void unless_set(T& option, U value) {
   if (option == RunOptions::unset) option = value;
@@ -75,15 +84,9 @@ void unless_set(T& option, U value) {
 
 }  // namespace
 
-const std::map<std::string, Loss>& losses() {
-  static const std::map<std::string, Loss> all{
-      {"mse", mse_loss}, {"l1", l1_loss}, {"huber", huber_loss}, {"cross_entropy", cross_entropy}};
-  return all;
-}
-
 std::string loss_name(const std::string& name, const Encoding& encoding) {
   if (name.empty()) return encoding.classifies() ? "cross_entropy" : "mse";
-  require(losses().contains(name) && (name == "cross_entropy") == encoding.classifies(), "loss",
+  require((find_loss(name).predicts == Predicts::classes) == encoding.classifies(), "loss",
           "{} does not suit a model that predicts {}", name, encoding.classifies() ? "classes" : "numbers");
   return name;
 }
@@ -115,12 +118,23 @@ void complete_recipe(RunOptions& options, const Prepared& data, const NetworkPla
   unless_set(options.steps, options.epochs > 0 ? options.epochs * epoch : default_steps(epoch, plan));
   unless_set(options.warmup, std::min<int64_t>(options.steps / 20, 200));
   unless_set(options.lr, default_lr(options, plan));
-  unless_set(options.weight_decay, options.optimizer == "adamw" ? 0.1 : 0);
+  unless_set(options.weight_decay, find_optimizer(options.optimizer).defaults.weight_decay);
   unless_set(options.clip, attends(plan) ? 1 : 0);
   unless_set(options.measure_every, default_measure_every(options, epoch, data.valid.rows()));
+  unless_set(options.valid_rows, std::min(data.valid.rows(), default_valid_rows(options, plan)));
   // Much of the gain comes late, as the rate falls, so only a long drought ends a run.
   const int64_t half_the_run = std::max<int64_t>(10, options.steps / options.measure_every / 2);
   unless_set(options.patience, data.valid.rows() > 0 ? half_the_run : 0);
+}
+
+void thin_validation(Prepared& data, int64_t rows) {
+  const int64_t all = data.valid.rows();
+  if (rows >= all) return;
+  std::vector<int64_t> kept(rows);
+  for (int64_t i = 0; i < rows; ++i) kept[i] = static_cast<int64_t>((i + 0.5) / rows * all);
+  data.valid = data.valid.subset(std::move(kept));
+  data.notes.push_back(fmt::format("for so short a run, validation takes {} of its {} rows, evenly spaced",
+                                   grouped(rows), grouped(all)));
 }
 
 std::string describe_recipe(const RunOptions& o, int64_t rows) {
@@ -136,7 +150,7 @@ std::string describe_recipe(const RunOptions& o, int64_t rows) {
 void require_memory(const RunOptions& options, const NetworkPlan& plan) {
   // Weights, gradients and best weights, the optimizer's moments, and a checkpoint's copy of weights and
   // moments.
-  const double moments = options.optimizer == "sgd" ? 1 : 2;
+  const double moments = find_optimizer(options.optimizer).defaults.moments;
   const double weights = (4 + 2 * moments) * plan.parameter_bytes(),
                activations = plan.activation_bytes(options.batch);
   const auto limit = static_cast<double>(memory_limit());
@@ -145,15 +159,6 @@ void require_memory(const RunOptions& options, const NetworkPlan& plan) {
       "the parameters and optimizer state need {} GB and a batch's activations {} GB, over this process's "
       "memory limit of {} GB: use a smaller network or --batch",
       rounded(weights / 1e9), rounded(activations / 1e9), rounded(limit / 1e9));
-}
-
-std::unique_ptr<Optimizer> make_optimizer(const RunOptions& options, const Module& module) {
-  const AdamOptions adam{.lr = options.lr, .weight_decay = options.weight_decay};
-  if (options.optimizer == "adamw") return std::make_unique<AdamW>(module.parameters(), adam);
-  if (options.optimizer == "adam") return std::make_unique<Adam>(module.parameters(), adam);
-  return std::make_unique<SGD>(
-      module.parameters(),
-      SGDOptions{.lr = options.lr, .momentum = 0.9, .weight_decay = options.weight_decay});
 }
 
 }  // namespace xtape::cli

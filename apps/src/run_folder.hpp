@@ -37,7 +37,10 @@ std::filesystem::path create_numbered_folder(const std::string& name);
 /// Removes what a killed run was in the middle of writing. The caller holds the lock.
 void sweep_partial_files(const std::filesystem::path& folder);
 
-/// Fails unless `folder` is absent or empty.
+/// Removes what a run wrote before its first checkpoint. The caller holds the lock.
+void discard_run(const RunFiles& files, bool folder_too);
+
+/// Fails unless `folder` is absent, or empty but for partial files.
 void require_unused(const std::filesystem::path& folder);
 
 }  // namespace xtape::cli

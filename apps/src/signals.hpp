@@ -5,8 +5,8 @@
 
 namespace xtape::cli {
 
-/// While one lives, SIGINT and SIGTERM end the process with 130 or 143, and a broken pipe or a file
-/// size limit is an error to handle, not a death. The earlier handlers come back afterwards.
+/// While one lives, SIGHUP, SIGINT and SIGTERM end the process with 128 plus their number, and a broken pipe
+/// or a file size limit is an error to handle, not a death. The earlier handlers come back afterwards.
 class Signals {
  public:
   Signals();
@@ -14,14 +14,17 @@ class Signals {
   Signals(const Signals&) = delete;
   Signals& operator=(const Signals&) = delete;
 
-  /// From now on SIGINT and SIGTERM are only noted, so that training can save before it stops.
+  /// From now on those three are only noted, so that training can save before it stops. Whoever cannot wait
+  /// for that presses Ctrl-C again, a second or more later.
   static void defer();
+  /// Ends the deferring, and the process if a signal was noted.
+  static void obey();
 
   /// The exit status that a noted signal calls for, or 0.
   static int exit_status();
 
  private:
-  std::array<struct sigaction, 4> earlier_{};
+  std::array<struct sigaction, 5> earlier_{};
 };
 
 }  // namespace xtape::cli

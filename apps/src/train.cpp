@@ -3,9 +3,11 @@
 
 #include <xtape/check.hpp>
 #include <xtape/model.hpp>
+#include <xtape/named_optimizers.hpp>
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "data_files.hpp"
 #include "evaluation.hpp"
 #include "problem.hpp"
 #include "progress.hpp"
@@ -24,15 +26,17 @@ bool leads(const Ranks* ranks) { return !ranks || ranks->rank() == 0; }
 class Run {
  public:
   /// Does all that may refuse the run, so that a refusal leaves no folder behind.
-  Run(RunOptions options, const std::string& inherit, const SessionOptions& session, Ranks* ranks)
+  Run(RunOptions options, Settings settings, const std::string& inherit, const SessionOptions& session,
+      Ranks* ranks)
       : session_(session),
         ranks_(ranks),
         options_(std::move(options)),
-        settings_(fingerprint_data(options_)),
+        settings_(std::move(settings)),
         problem_(load_problem(options_, inherit)),
         network_(build_network()),
-        optimizer_(make_optimizer(options_, network_)) {
-    settings_[options_key] = to_json_text(options_);
+        optimizer_(find_optimizer(options_.optimizer)
+                       .make(network_.parameters(), options_.lr, options_.weight_decay)) {
+    if (!settings_.contains(options_key)) settings_[options_key] = to_json_text(options_);
   }
 
   void start_from(const std::string& model) { network_.load_state(Model::load(model).network().state()); }
@@ -52,6 +56,7 @@ class Run {
   int finish(const RunFiles& files) {
     Signals::defer();
     const FitStatus status = optimise(files);
+    if (status.finished) Signals::obey();  // all is saved, and `resume` can make the report
     if (leads(ranks_) && status.finished) conclude(files, status);
     if (status.finished) return 0;
     if (leads(ranks_))
@@ -63,6 +68,7 @@ class Run {
  private:
   Network build_network() {
     complete_recipe(options_, problem_.data, problem_.plan);
+    thin_validation(problem_.data, options_.valid_rows);
     require_memory(options_, problem_.plan);
     if (options_.patience > 0 && problem_.data.valid.rows() == 0)
       throw UsageError("--patience needs validation data");
@@ -70,7 +76,7 @@ class Run {
   }
 
   FitStatus optimise(const RunFiles& files) {
-    FitOptions fitting{.loss = losses().at(options_.loss),
+    FitOptions fitting{.loss = loss_.loss,
                        .steps = options_.steps,
                        .batch = options_.batch,
                        .valid = problem_.data.valid,
@@ -96,6 +102,8 @@ class Run {
         since_logged = {};
       };
       fitting.on_checkpoint = [&](const FitStatus& status, const State& best) {
+        // Random weights are never served. Those of --init are trained, and `resume` needs their encoding.
+        if (status.step == 0 && options_.init.empty()) return;
         write_model(files.model, problem_.plan, best, problem_.data.encoding, {{"loss", options_.loss}});
         write_metrics(files, status);
       };
@@ -107,11 +115,13 @@ class Run {
   void write_metrics(const RunFiles& files, const FitStatus& status) const {
     const auto epoch = static_cast<double>(steps_per_epoch(problem_.data.train.rows(), options_.batch));
     std::string lines;
-    for (const Measurement& m : status.history)
-      lines += fmt::format(
-          "{{\"step\": {}, \"epoch\": {:.6g}, \"lr\": {:.6g}, \"train_loss\": {}, \"valid_loss\": {}}}\n",
-          m.step, static_cast<double>(m.step) / epoch, m.lr, m.train_loss,
-          json_number(m.valid_loss.value_or(NAN)));
+    for (const Measurement& m : status.history) {
+      lines += json_line({{"step", m.step},
+                          {"epoch", static_cast<double>(m.step) / epoch},
+                          {"lr", m.lr},
+                          {"train_loss", m.train_loss},
+                          {"valid_loss", m.valid_loss.value_or(NAN)}});
+    }
     write_file(files.metrics, lines);
   }
 
@@ -120,7 +130,7 @@ class Run {
     const bool validated = data.valid.rows() > 0;
     const Dataset& examples = validated ? data.valid : data.train;
     const std::string part = validated ? "Validation" : "Training";
-    const Judge judge{data.encoding, losses().at(options_.loss), network_};
+    const Judge judge{data.encoding, loss_.loss, network_};
     const Evaluation evaluation = judge.evaluate(examples);
     const Metrics& metrics = evaluation.metrics;
 
@@ -133,12 +143,11 @@ class Run {
 
     if (status.step < status.steps) note("Stopped early: the validation loss no longer improves");
     if (session_.json) {
-      print(fmt::format(
-          "{{\"steps\": {}, \"seconds\": {:.3f}, \"parameters\": {}, \"out\": {}, \"valid\": {}}}\n",
-          status.step, running_.seconds(), network_.parameter_count(),
-          nlohmann::json(files.folder.string())
-              .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
-          validated ? metrics.json() : "null"));
+      print(json_line({{"steps", status.step},
+                       {"seconds", running_.seconds()},
+                       {"parameters", network_.parameter_count()},
+                       {"out", files.folder.string()},
+                       {"valid", validated ? metrics.json() : Json()}}));
     } else {
       print(judge.compare_with_guess(part, metrics, examples));
       print(fmt::format("Saved the weights of step {} in {}\n", grouped(status.best->step),
@@ -152,6 +161,7 @@ class Run {
   RunOptions options_;
   Settings settings_;
   Problem problem_;
+  const NamedLoss loss_ = find_loss(options_.loss);
   Network network_;
   std::unique_ptr<Optimizer> optimizer_;
 };
@@ -159,23 +169,27 @@ class Run {
 }  // namespace
 
 int train(RunOptions options, const SessionOptions& session, Ranks* ranks) {
-  // So that `resume` finds the data from any working folder.
-  for (DataFiles* files : {&options.files, &options.valid})
-    for (std::string* path : {&files->data, &files->labels, &files->lengths})
-      if (!path->empty()) *path = std::filesystem::absolute(*path).string();
+  make_paths_absolute(options);
   if (leads(ranks)) require_unused(session.folder);
 
-  Run run(options, options.init, session, ranks);
+  Run run(options, fingerprint_data(options), options.init, session, ranks);
   if (!options.init.empty()) run.start_from(options.init);
   if (!leads(ranks)) return run.finish({});
 
   const RunFiles files(session.folder.empty() ? create_numbered_folder(problem_name(options)).string()
                                               : session.folder);
-  create_directories(files.folder);
+  const bool existed = !create_directories(files.folder) && !session.folder.empty();
   const FolderLock lock(files.folder);
   require_unused(files.folder);  // another run may have come and gone while the data was read
+  sweep_partial_files(files.folder);
   run.announce(files);
-  return run.finish(files);
+  try {
+    return run.finish(files);
+  } catch (...) {
+    if (!exists(files.checkpoint))
+      discard_run(files, !existed);  // so that the same command can be tried again
+    throw;
+  }
 }
 
 int resume(const SessionOptions& session, Ranks* ranks) {
@@ -185,10 +199,13 @@ int resume(const SessionOptions& session, Ranks* ranks) {
   if (!exists(files.checkpoint))
     fail(ErrorCode::io, session.folder,
          "there is no checkpoint here, so nothing to resume: start with `xtape train`");
-  const RunOptions options = run_options_from(read_checkpoint_settings(files.checkpoint)[options_key]);
+  Settings settings = read_checkpoint_settings(files.checkpoint);
+  RunOptions options = run_options_from(settings[options_key]);
+  find_data(options, settings, files.folder);
 
-  // A model given to --init may be gone by now, but the run's own has the same encoding.
-  Run run(options, options.init.empty() ? "" : files.model.string(), session, ranks);
+  // The run's model has the encoding that it began with, whatever today's rules would fit.
+  const bool has_model = exists(files.model) || !options.init.empty();
+  Run run(options, settings, has_model ? files.model.string() : "", session, ranks);
   if (leads(ranks)) {
     note(exists(files.report) ? "This run has finished, and is left as it is" : "Resuming " + session.folder);
     sweep_partial_files(files.folder);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <xtape/check.hpp>
+#include <xtape/registry.hpp>
 
 namespace xtape {
 
@@ -10,6 +11,17 @@ Linear::Linear(int64_t in, int64_t out, const LinearOptions& options) {
   const double bound = 1 / std::sqrt(checked_size("linear", "in", in));
   weight = uniform_parameter({checked_size("linear", "out", out), in}, bound);
   if (options.bias) bias = uniform_parameter({out}, bound);
+}
+
+Linear Linear::from_call(LayerCall& call) {
+  if (call.is_none("out")) {
+    require(call.wanted_width > 0, "linear",
+            "linear() takes its width from the output's shape, but none is given");
+    call.arguments.front().second = call.wanted_width;
+    call.infers_width = true;
+  }
+  call.set_width(call.integer("out"));
+  return {call.width(), call.integer("out"), {.bias = call.flag("bias")}};
 }
 
 void Linear::members(Members& m) {
@@ -36,6 +48,12 @@ RmsNorm::RmsNorm(int64_t width, std::optional<double> eps)
 
 Tensor RmsNorm::forward(const Tensor& x) const {
   return eps_ ? rms_norm(x, weight, *eps_) : rms_norm(x, weight);
+}
+
+Flatten Flatten::from_call(LayerCall& call) {
+  call.output = {call.input[0], call.input.row_elements()};
+  call.streams = false;
+  return {};
 }
 
 Tensor Flatten::forward(const Tensor& x) const {

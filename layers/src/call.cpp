@@ -31,8 +31,18 @@ std::string path_between(const void* outer, const void* inner) {
 
 }  // namespace
 
+Scope Module::scope() const { return {this, path_between}; }
+
+Tensor Module::forward(const Tensor& /*x*/) const {
+  fail(ErrorCode::state, "module",
+       "it is called with one tensor, but does not override forward(const Tensor&) const; override that, or "
+       "give fit an .objective that makes the module's own call");
+}
+
 Tensor Module::operator()(const Tensor& x) const {
-  const Scope scope(this, path_between);
+  if (replacement_) return (*replacement_)(x);
+  const Scope running = scope();
+  require_whole();
   return forward(x);
 }
 

@@ -29,6 +29,10 @@ Tensor normal_parameter(const Shape& shape, double deviation) {
   return parameter(randn(detail::Planning::allocated(shape)) * deviation);
 }
 
+bool is_sound(const Tensor& values, bool is_parameter) {
+  return values.dtype() == DType::int64 || all_finite(is_parameter ? values : maximum(detach(values), 0));
+}
+
 int64_t checked_size(std::string_view operation, std::string_view name, int64_t size) {
   constexpr int64_t largest = std::numeric_limits<int32_t>::max();
   require(size >= 1 && size <= largest, operation, "{} must be 1 to {}, got {}", name, largest, size);

@@ -7,7 +7,7 @@
 #include <xtape/module.hpp>
 #include <xtape/tape.hpp>
 
-#include "suggest.hpp"
+#include <xtape/names.hpp>
 
 namespace xtape {
 namespace {

@@ -1,24 +1,41 @@
 #include <xtape/tokens.hpp>
 
 #include <xtape/check.hpp>
+#include <xtape/names.hpp>
 #include <xtape/ops.hpp>
-
-#include "suggest.hpp"
+#include <xtape/registry.hpp>
 
 namespace xtape {
+namespace {
+
+void check_length(int64_t length, int64_t max_len) {
+  require(length <= max_len, "pos_embed", "the sequence has {} positions, but max_len is {}", length,
+          max_len);
+}
+
+}  // namespace
 
 Embedding::Embedding(int64_t vocab, int64_t width)
     : weight(normal_parameter(
           {checked_size("embedding", "vocab", vocab), checked_size("embedding", "width", width)}, 1)) {}
+
+Embedding Embedding::from_call(LayerCall& call) {
+  call.vocabulary = call.integer("vocab");
+  call.output.push_back(1);
+  call.set_width(call.integer("width"));
+  return {call.integer("vocab"), call.integer("width")};
+}
 
 PosEmbed::PosEmbed(int64_t max_len, int64_t width)
     : weight(normal_parameter(
           {checked_size("pos_embed", "max_len", max_len), checked_size("pos_embed", "width", width)}, 0.02)) {
 }
 
-void PosEmbed::check_length(int64_t length, int64_t max_len) {
-  require(length <= max_len, "pos_embed", "the sequence has {} positions, but max_len is {}", length,
-          max_len);
+PosEmbed PosEmbed::from_call(LayerCall& call) {
+  require_sequence("pos_embed", call.input);
+  PosEmbed layer(call.integer("max_len"), call.width());
+  check_length(call.input[1], call.integer("max_len"));
+  return layer;
 }
 
 Tensor PosEmbed::forward(const Tensor& x) const {
@@ -36,6 +53,13 @@ Pool parse_pool(std::string_view name) {
   if (name == "first") return Pool::first;
   if (name == "last") return Pool::last;
   fail(ErrorCode::constraint, "pool_tokens", "{}", detail::unknown("mode", name, {"mean", "first", "last"}));
+}
+
+PoolTokens PoolTokens::from_call(LayerCall& call) {
+  require_sequence("pool_tokens", call.input);
+  call.output = {call.input[0], call.width()};
+  call.streams = false;
+  return PoolTokens(call.text("mode"));
 }
 
 Tensor PoolTokens::forward(const Tensor& x) const {

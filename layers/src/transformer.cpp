@@ -4,6 +4,7 @@
 #include <limits>
 
 #include <xtape/check.hpp>
+#include <xtape/registry.hpp>
 
 namespace xtape {
 namespace {
@@ -47,6 +48,15 @@ MultiheadAttention::MultiheadAttention(int64_t width, int64_t heads, const Multi
   out_proj.bias = full_parameter({width}, 0);
 }
 
+MultiheadAttention MultiheadAttention::from_call(LayerCall& call) {
+  require_sequence("attention", call.input);
+  MultiheadAttention layer(call.width(), call.integer("heads"),
+                           {.dropout = call.number("dropout"), .causal = call.flag("causal")});
+  call.streams = call.flag("causal");
+  call.scratch = 8 * call.width();
+  return layer;
+}
+
 Tensor MultiheadAttention::forward(const Tensor& x) const {
   require_sequence("attention", x.shape());
   const Tensor qkv = linear(x, in_proj_weight, in_proj_bias);
@@ -61,7 +71,7 @@ Tensor MultiheadAttention::forward(const Tensor& x) const {
 void MultiheadAttention::members(Members& m) {
   m("in_proj_weight", in_proj_weight);
   m("in_proj_bias", in_proj_bias);
-  m("out_proj", out_proj);
+  m.replaceable("out_proj", out_proj);
   m("dropout", dropout);
 }
 
@@ -74,6 +84,18 @@ EncoderLayer::EncoderLayer(int64_t width, int64_t heads, int64_t hidden, const E
       dropout2(options.dropout),
       norm_first_(options.norm_first) {}
 
+EncoderLayer EncoderLayer::from_call(LayerCall& call) {
+  require_sequence("encoder_layer", call.input);
+  EncoderLayer layer(call.width(), call.integer("heads"), call.integer("hidden"),
+                     {.activation = parse_activation(call.text("activation")),
+                      .dropout = call.number("dropout"),
+                      .norm_first = call.flag("norm_first"),
+                      .causal = call.flag("causal")});
+  call.streams = call.flag("causal");
+  call.scratch = 12 * call.width() + 2 * call.integer("hidden");
+  return layer;
+}
+
 Tensor EncoderLayer::forward(const Tensor& x) const {
   const auto half = [&](const Tensor& h, const Module& branch, const Module& drop, const Module& norm) {
     return norm_first_ ? h + drop(branch(norm(h))) : norm(h + drop(branch(h)));
@@ -82,12 +104,12 @@ Tensor EncoderLayer::forward(const Tensor& x) const {
 }
 
 void EncoderLayer::members(Members& m) {
-  m("self_attn", self_attn);
-  m("feed_forward", feed_forward);
-  m("norm1", norm1);
-  m("norm2", norm2);
-  m("dropout1", dropout1);
-  m("dropout2", dropout2);
+  m.replaceable("self_attn", self_attn);
+  m.replaceable("feed_forward", feed_forward);
+  m.replaceable("norm1", norm1);
+  m.replaceable("norm2", norm2);
+  m.replaceable("dropout1", dropout1);
+  m.replaceable("dropout2", dropout2);
 }
 
 }  // namespace xtape

@@ -5,8 +5,6 @@
 
 #include <xtape/check.hpp>
 #include <xtape/ops.hpp>
-#include <xtape/random.hpp>
-#include <xtape/runtime.hpp>
 #include <xtape/tape.hpp>
 
 #include "model_file.hpp"
@@ -20,19 +18,8 @@ namespace {
 
 Encoding identity_encoding(const NetworkPlan& plan) {
   const auto any_batch = [](const Shape& shape) { return shape.empty() ? shape : shape.with(0, -1); };
-  return {.input = any_batch(plan.input()),
-          .output = any_batch(plan.output()),
-          .vocabulary = plan.takes_ids() ? plan.layers()[0].integer("vocab") : 0};
-}
-
-/// Enough rows to keep the kernels busy, and few enough that memory does not follow the data's size.
-int64_t prediction_batch(const NetworkPlan& plan) {
-  constexpr double ample_bytes = 32 << 20;
-  const double row_bytes = plan.activation_bytes(1);
-  require(row_bytes <= static_cast<double>(memory_limit()), "predict",
-          "one row's activations take {:.0f} MB, past the memory limit of {} MB", row_bytes / 1e6,
-          memory_limit() / 1'000'000);
-  return static_cast<int64_t>(std::clamp(ample_bytes / (row_bytes + 1), 1.0, 1024.0));
+  return {
+      .input = any_batch(plan.input()), .output = any_batch(plan.output()), .vocabulary = plan.vocabulary()};
 }
 
 Tensor predict_all(const Model& model, const Queries& queries) {
@@ -66,7 +53,7 @@ void for_each_batch(const Model& model, const Queries& queries,
                     const std::function<void(int64_t, const Tensor&)>& visit) {
   const NoGrad inference;
   if (queries.inputs.rows() == 0) return visit(0, empty(model.encoding().output.with(0, 0), DType::float64));
-  const int64_t size = prediction_batch(model.network().plan());
+  const int64_t size = model.network().plan().inference_batch();
   auto unanswered = queries.unanswered.begin();
   for (int64_t first = 0; first < queries.inputs.rows(); first += size) {
     const int64_t end = std::min(first + size, queries.inputs.rows());
@@ -96,16 +83,6 @@ void Model::settle() {
   const std::string fault = data::find_fault(encoding_, network_.plan());
   require(fault.empty(), "Model", "{}", fault);
   network_.eval();
-}
-
-Model Model::load(const std::filesystem::path& path) {
-  const std::filesystem::path file = data::model_path(path);
-  ModelInfo info = read_model_info(file);
-  const GeneratorState before = generator_state();  // the weights that are drawn here are all replaced
-  Network network(std::move(info.plan));
-  set_generator_state(before);
-  network.load_state(read_safetensors(file).tensors);
-  return {std::move(network), std::move(info.encoding)};
 }
 
 Tensor Model::predict(const Table& table, Notes* notes) const {

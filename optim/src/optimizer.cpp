@@ -8,19 +8,6 @@
 #include "arguments.hpp"
 
 namespace xtape {
-namespace {
-
-/// Lends Module's checked, all-or-nothing loading to any named tensors.
-struct NamedTensors : Module {
-  explicit NamedTensors(State tensors) : tensors(std::move(tensors)) {}
-  Tensor forward(const Tensor& x) const override { return x; }
-  void members(Members& m) override {
-    for (auto& [name, tensor] : tensors) m.buffer(name, tensor);
-  }
-  State tensors;
-};
-
-}  // namespace
 
 Optimizer::Optimizer(const std::vector<Tensor>& parameters, double lr, double weight_decay,
                      std::vector<std::string> moments)
@@ -40,7 +27,7 @@ void Optimizer::add_group(const std::vector<Tensor>& parameters, const GroupOpti
     require(!held.contains(parameter.identity()), "add_group", "a parameter {} is in another group already",
             parameter.shape());
   }
-  for (const Tensor& parameter : added) slots_.push_back({parameter, groups_.size()});
+  for (const Tensor& parameter : added) slots_.push_back({parameter, groups_.size(), parameter.dtype()});
   groups_.push_back({lr, first.lr > 0 ? lr / first.lr : 1, decay});
 }
 
@@ -67,10 +54,12 @@ void Optimizer::step() {
 void Optimizer::prepare_moments(Slot& slot) const {
   const DType dtype = slot.parameter.dtype();
   while (slot.moments.size() < moment_names_.size())
-    slot.moments.push_back(zeros(slot.parameter.shape(), dtype));
+    slot.moments.push_back(initial_moment(slot.parameter, slot.moments.size()));
   for (Tensor& moment : slot.moments) {
-    if (moment.dtype() != dtype) moment = moment.to(dtype);  // the module was converted
+    if (slot.dtype != dtype && moment.dtype() == slot.dtype)
+      moment = moment.to(dtype);  // the module was converted
   }
+  slot.dtype = dtype;
 }
 
 void Optimizer::zero_grad() {
@@ -93,50 +82,6 @@ void Optimizer::set_lr(double lr, size_t group) {
   groups_[group].lr = detail::not_negative("set_lr", "lr", lr);
   if (groups_.front().lr == 0) return;
   for (Group& each : groups_) each.ratio = each.lr / groups_.front().lr;
-}
-
-State Optimizer::state() const {
-  const NoGrad unrecorded;
-  State snapshot;
-  for (size_t i = 0; i < groups_.size(); ++i) {
-    snapshot[fmt::format("group.{}.lr", i)] = full({}, groups_[i].lr, DType::float64);
-    snapshot[fmt::format("group.{}.ratio", i)] = full({}, groups_[i].ratio, DType::float64);
-  }
-  for (size_t i = 0; i < slots_.size(); ++i) {
-    Slot slot = slots_[i];
-    prepare_moments(slot);
-    snapshot[fmt::format("{}.step", i)] = full({}, slot.steps, DType::int64);
-    for (size_t m = 0; m < slot.moments.size(); ++m) snapshot[moment_name(i, m)] = slot.moments[m].clone();
-  }
-  return snapshot;
-}
-
-void Optimizer::load_state(const State& given) {
-  NamedTensors loaded(state());
-  loaded.load_state(given);
-  const auto number = [&](const std::string& name) {
-    const double value = loaded.tensors.at(name).item();
-    require(value >= 0 && value < 0x1p53, "load_state", "{} is {}", name, value);
-    return value;
-  };
-  std::vector<Group> groups = groups_;
-  std::vector<Slot> slots = slots_;
-  for (size_t i = 0; i < groups.size(); ++i) {
-    groups[i].lr = number(fmt::format("group.{}.lr", i));
-    groups[i].ratio = number(fmt::format("group.{}.ratio", i));
-  }
-  for (size_t i = 0; i < slots.size(); ++i) {
-    slots[i].steps = static_cast<int64_t>(number(fmt::format("{}.step", i)));
-    slots[i].moments.clear();
-    for (size_t m = 0; m < moment_names_.size(); ++m)
-      slots[i].moments.push_back(loaded.tensors.at(moment_name(i, m)));
-  }
-  groups_ = std::move(groups);
-  slots_ = std::move(slots);
-}
-
-std::string Optimizer::moment_name(size_t slot, size_t moment) const {
-  return fmt::format("{}.{}", slot, moment_names_[moment]);
 }
 
 }  // namespace xtape

@@ -77,6 +77,10 @@ TEST_CASE("a configuration file gives flags, and the command line overrides it")
 
   place.write("typo.toml", "epoch = 3\n");
   CHECK(place.xtape("train --config typo.toml").ended(2, {"typo.toml", "epoch"}));
+  place.write("other.toml", "[predict]\nepochs = 3\n");
+  CHECK(place.xtape("train --task spirals --config other.toml").ended(2, {"[predict]"}));
+  place.write("none.toml", "ignore = []\n");
+  place.must("train houses.csv --target price --steps 1 --config none.toml");
   place.write("bad.toml", "batch = -3\n");
   CHECK(place.xtape("train --task spirals --config bad.toml").ended(2, {"--batch"}));
 }
@@ -88,6 +92,22 @@ TEST_CASE("no output overwrites an input") {
   CHECK(place.xtape("predict run houses.csv --out link.csv").ended(2, {"overwrite"}));
   CHECK(place.xtape("predict run houses.csv --out run/checkpoint.safetensors").ended(2, {"overwrite"}));
   CHECK(place.xtape("export run --to ./run/model.safetensors").ended(2, {"overwrite"}));
+  CHECK(place.xtape("export run --to model.pt").ended(2, {".hpp"}));
+}
+
+TEST_CASE("a column's name may hold commas and brackets") {
+  const Workplace place;
+  place.write(
+      "odd.csv",
+      "\"Price, USD\",[kW],a,b\n1.5,2.5,3.5,1.25\n2.5,1.5,0.5,3.25\n4.5,0.5,1.5,2.25\n0.5,3.5,2.5,0.25\n");
+  const auto header_for = [&](const std::string& target) {
+    const std::string run =
+        place.must("train odd.csv --steps 1 --json --target '" + target + "'").json()["out"];
+    return lines_of(place.must("predict " + run + " odd.csv").out).front();
+  };
+  CHECK(header_for("Price, USD") == "\"Price, USD\"");
+  CHECK(header_for("[kW]") == "[kW]");
+  CHECK(header_for("a,b") == "a,b");
 }
 
 TEST_CASE("closed streams cost nothing, and a full one is an error") {

@@ -31,7 +31,7 @@ TEST_CASE("a run that is stopped again and again ends with the same bits") {
   // With a checkpoint at every step, most of these moments fall in the middle of a write.
   std::mt19937 random(1);
   std::string command = train + "--out cut", earlier;
-  for (const int signal : {SIGINT, SIGKILL, SIGTERM, SIGKILL, SIGKILL, SIGINT, SIGKILL, SIGTERM, SIGKILL}) {
+  for (const int signal : {SIGINT, SIGKILL, SIGTERM, SIGKILL, SIGKILL, SIGHUP, SIGKILL, SIGTERM, SIGKILL}) {
     Process process(place, "exec $X " + command + " --checkpoint-seconds 0");
     wait_until([&] {
       return place.has("cut/checkpoint.safetensors") && place.read("cut/checkpoint.safetensors") != earlier;
@@ -88,4 +88,47 @@ TEST_CASE("of runs that race, one gets a named folder, and each gets a numbered 
   CHECK(lines_of(race("").out).size() == 4);
   for (const char* number : {"1", "2", "3", "4"})
     check_same_run(place, std::string("runs/houses-") + number, "prize");
+}
+
+TEST_CASE("a folder serves no weights until some are trained") {
+  const Workplace place;
+  const std::string endless = "exec $X " + small_run + "--steps 1000000000 --patience 0 --out ";
+  for (const int signal : {SIGKILL, SIGHUP}) {
+    const std::string run = std::to_string(signal);
+    Process running(place, endless + run);
+    wait_until([&] { return place.has(run + "/metrics.jsonl"); });
+    running.send(signal);
+    CHECK(running.wait().ended(128 + signal));
+    const Outcome served = place.xtape("predict " + run + " houses.csv");
+    CHECK((signal == SIGHUP ? served.ended(0) : served.ended(1, {"no trained weights", "resume"})));
+  }
+  CHECK(place.xtape(small_run + "--optimizer sgd --lr 1e6 --out diverged").ended(1, {"E_NUMERIC"}));
+  CHECK(place.xtape("predict diverged houses.csv").ended(1, {"no trained weights"}));
+}
+
+TEST_CASE("a run whose first checkpoint does not fit can be started again") {
+  const Workplace place;
+  CHECK(place.shell("ulimit -f 1; exec $X " + small_run + "--steps 5 --out run 2>/dev/null").ended(1));
+  CHECK(!place.has("run"));
+  create_directory(place / "run");
+  place.write("run/.partial-0", "of a run that was killed");
+  place.must(small_run + "--steps 5 --out run");
+}
+
+TEST_CASE("a project resumes after a move, and a pipe only with the same data") {
+  const Workplace place;
+  CHECK(place
+            .shell("mkdir -p old/data; cp houses.csv old/data/h.csv; cd old; $X train data/h.csv --target "
+                   "price --steps 5; cd ..; mv old new; exec $X resume new/runs/h-1")
+            .ended(0));
+  CHECK(place.shell("cat houses.csv | $X train /dev/stdin --target price --steps 5 --out piped").ended(0));
+  CHECK(place.shell("cat houses.csv | $X resume piped").ended(0));
+  CHECK(place.shell("sed '5s/$/1/' houses.csv | $X resume piped").ended(1, {"E_DATA", "changed"}));
+}
+
+TEST_CASE("a short run on a long text validates on a part of it") {
+  const Workplace place;
+  const auto result =
+      place.shell("seq 400000 > long.txt; exec $X train long.txt --context 16 --steps 1 --json").json();
+  CHECK(result["valid"]["rows"] < 2000);
 }

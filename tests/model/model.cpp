@@ -90,7 +90,7 @@ TEST_CASE("classes stay text in a spreadsheet") {
 }
 
 TEST_CASE("a damaged model file is refused before anything is built") {
-  CHECK_FAILS(load_with("xtape.model_version", "1", "2"), "E_DATA", "version", "newer");
+  CHECK_FAILS(load_with("xtape.model_version", "1", "3"), "E_DATA", "version", "newer");
   CHECK_FAILS(load_with("xtape.description", "linear()", "linear(1000000); linear(1000000); linear()"),
               "E_DATA", "does not match");
   CHECK_FAILS(load_with("xtape.description", "linear()", "mine(); linear()"), "mine", "register_layer");

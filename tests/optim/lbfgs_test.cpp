@@ -59,3 +59,15 @@ TEST_CASE("LBFGS leaves frozen parameters alone, and all of them if the loss thr
   CHECK(near(stack({x, frozen}), {2, 2}));
   CHECK_FAILS(LBFGS({frozen}).minimize([&] { return frozen * 2; }), "requires_grad");
 }
+
+TEST_CASE("LBFGS goes on where rounding hides a short step") {
+  for (const auto& [start, goal] : {std::pair{0.0, 1e8}, {1e9, -1e9}, {0.0, 1e15}, {0.0, 1e-12}}) {
+    const Tensor x = unknown_from(start, DType::float32);
+    const double minimum = goal;
+    CHECK(LBFGS({x}).minimize([&] { return pow(x - minimum, 2); }).converged);
+    CHECK(x.item() == Approx(goal).epsilon(1e-6));
+  }
+  const Tensor x = unknown_from(0, DType::float32);
+  CHECK(LBFGS({x}).minimize([&] { return 1e12 + pow(x - 3, 2); }).converged);
+  CHECK(x.item() == Approx(3));
+}

@@ -185,3 +185,25 @@ TEST_CASE("schedules") {
   CHECK_FAILS(step_decay(1, 0), "at least 1");
   CHECK_FAILS(warmup_cosine(1, 5, 4), "warm-up");
 }
+
+TEST_CASE("an optimizer's state may have any shape and dtype") {
+  struct ByRows : Optimizer {
+    explicit ByRows(const Tensor& p) : Optimizer({p}, 1, 0, {"rows", "seen"}) {}
+    Tensor initial_moment(const Tensor& p, size_t place) const override {
+      return place == 0 ? zeros({p.shape()[0], 1}) : zeros({0}, DType::int64);
+    }
+    void update(const Update& u) override {
+      u.moments[0] = u.moments[0] + sum(u.gradient, 1, true);
+      u.moments[1] = concat({u.moments[1], Tensor({u.step}, {1})});
+      u.parameter.assign(u.parameter - u.moments[0]);
+    }
+  };
+  const Tensor p = parameter(zeros({2, 3}));
+  ByRows first(p), second(p);
+  step_with_gradient(first, 1);
+  second.load_state(first.state());
+  step_with_gradient(second, 1);
+  CHECK(near(p, full({2, 3}, -3 - 6)));
+  CHECK(values(second.state().at("0.seen")) == std::vector<double>{1, 2});
+  CHECK_FAILS(ByRows(parameter(zeros({2, 4}))).load_state(first.state()), "[2, 3]", "[2, 4]");
+}

@@ -1,3 +1,5 @@
+#include <thread>
+
 #include <xtape/files.hpp>
 
 #include "fit_support.hpp"
@@ -76,20 +78,63 @@ TEST_CASE("a newer or damaged checkpoint is refused") {
   Exercise().run(saving_to(path, stop_after(3)));
   Safetensors file = read_safetensors(path);
 
+  file.tensors["weights.n0.bias"].mutable_data<float>()[0] = 0;
+  write_safetensors(path, file.tensors, file.metadata);
+  CHECK_FAILS(Exercise().run(saving_to(path)), "E_DATA", "checksum");
+  file.tensors["weights.n0.bias"].mutable_data<float>()[0] = NAN;
+  write_sealed(path, file);
+  CHECK_FAILS(Exercise().run(saving_to(path)), "E_DATA", "NaN", "n0.bias");
   file.tensors["history"] = zeros({2, 2}, DType::float64);
-  write_safetensors(path, file.tensors, file.metadata);
+  write_sealed(path, file);
   CHECK_FAILS(Exercise().run(saving_to(path)), "E_DATA", "history");
-  file.metadata["xtape.checkpoint"] = "2";
+  file.metadata["xtape.checkpoint"] = "3";
   write_safetensors(path, file.tensors, file.metadata);
-  CHECK_FAILS(Exercise().run(saving_to(path)), "E_DATA", "version 2", "newer");
+  CHECK_FAILS(Exercise().run(saving_to(path)), "E_DATA", "version 3", "newer");
   write_safetensors(path, file.tensors);
   CHECK_FAILS(read_checkpoint_settings(path), "E_DATA", "not an xtape checkpoint");
 }
 
-TEST_CASE("a checkpoint of format 1 still resumes") {
+TEST_CASE("a parameter that only the optimizer holds is saved, and kept at its best") {
+  const TempFolder folder;
+  const auto run = [&](const std::string& name, std::function<bool()> should_stop) {
+    Exercise e;
+    const Tensor scale = parameter(ones({}));
+    e.optimizer.add_group({scale});
+    FitOptions options = saving_to(folder / name, std::move(should_stop));
+    options.loss = [&](const Tensor& output, const Tensor& y) { return mse_loss(scale * output, y); };
+    const FitStatus status = e.run(options);
+    CHECK(*status.best->valid_loss == Approx(options.loss(e.network(e.valid_x), e.valid_y).item()));
+    return scale.item();
+  };
+  const double whole = run("whole", {});
+  CHECK(run("cut", stop_after(3)) != whole);
+  CHECK(run("cut", {}) == whole);
+}
+
+TEST_CASE("a stop cuts a slow validation short, and resuming makes it up") {
+  const TempFolder folder;
+  int gathered = 0;
+  const auto run = [&](const std::string& name, bool slow) {
+    Exercise e;
+    const Dataset all{e.valid_x, e.valid_y};
+    FitOptions options = saving_to(folder / name, [&] { return slow && gathered > 0; });
+    options.valid = Dataset(all.rows(), [&](Dataset::Rows rows) {
+      ++gathered;
+      if (slow) std::this_thread::sleep_for(std::chrono::milliseconds(250));
+      return all.gather(rows);
+    });
+    return fit(e.network, {e.x, e.y}, e.optimizer, options);
+  };
+  CHECK(run("cut", true).history.empty());
+  CHECK(gathered == 1);
+  CHECK(run("cut", false).history == run("whole", false).history);
+}
+
+TEST_CASE("a checkpoint of each format resumes") {
   const TempFolder folder;
   // This very run, stopped after ten steps.
-  std::filesystem::copy_file(fixture("train/checkpoint-v1.safetensors"), folder / "run");
+  const std::string version = GENERATE("1", "2");
+  std::filesystem::copy_file(fixture("train/checkpoint-v" + version + ".safetensors"), folder / "run");
   // Whole numbers, so that the data's checksum is the same on every machine.
   const Tensor x = reshape(arange(8), {8, 1});
   Network net("linear()", {{-1, 1}, {-1, 1}});

@@ -29,6 +29,34 @@ struct Exercise {
   Adam optimizer;
 };
 
+/// Losses whose batches do not weigh what their rows do, on logits [B, 2] and classes that may be ignored.
+inline std::vector<Loss> uneven_losses() {
+  const auto weighted = [](const Tensor& logits, const Tensor& y) {
+    return cross_entropy(logits, y, {.weight = floats({1, 9}, {2}, logits.dtype()), .label_smoothing = 0.1});
+  };
+  const auto hinge = [](const Tensor& logits, const Tensor& y) {
+    return mean(relu(1 - sum(logits, 1) * where(equal(y, 1), 1, y * 0 - 1).to(logits.dtype())));
+  };
+  const auto mixed = [=](const Tensor& logits, const Tensor& y) {
+    return 0.5 * weighted(logits, y) + 2 * cross_entropy(logits, y) + hinge(logits, y);
+  };
+  const auto total = [](const Tensor& logits, const Tensor&) { return summed(sum(logits * logits)); };
+  const auto per_row = [=](const Tensor& logits, const Tensor& y) { return total(logits, y) / y.size(); };
+  return {cross_entropy, weighted, hinge, mixed, total, per_row};
+}
+
+/// Fifty rows, of which five are of class 1 and four are ignored.
+struct RareClass {
+  RareClass() : x((manual_seed(2), randn({50, 3}, DType::float64))) {
+    std::vector<int64_t> classes(50);
+    std::fill_n(classes.begin() + 3, 5, 1);
+    std::fill_n(classes.begin() + 20, 4, -100);
+    y = Tensor(classes, {50});
+  }
+  Tensor x, y;
+  Network network{"linear(2)", {.input = {-1, 3}, .dtype = DType::float64}};
+};
+
 inline bool same_state(const State& a, const State& b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](const auto& p, const auto& q) {
     return p.first == q.first && same_bits(p.second, q.second);

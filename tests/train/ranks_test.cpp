@@ -124,3 +124,27 @@ TEST_CASE("ranks with different data or settings all refuse to start") {
   });
   for (const std::string& message : messages) CHECK(message.find(difference) != std::string::npos);
 }
+
+TEST_CASE("ranks follow the gradient of the global batch's loss, however that is weighted") {
+  for (const Loss& loss : uneven_losses()) {
+    RareClass alone;
+    SGD by_hand(alone.network.parameters(), {.lr = 0.01});
+    Tape tape;
+    const Tensor expected = loss(alone.network(alone.x), alone.y);
+    tape.backward(expected);
+    by_hand.step();
+
+    FitStatus status;
+    Tensor weight;
+    on_ranks(4, [&](Ranks& ranks) {
+      RareClass own;
+      SGD sgd(own.network.parameters(), {.lr = 0.01});
+      const Objective objective = [&](const Batch& b) { return loss(own.network(b["in"]), b["class"]); };
+      const FitStatus ended = fit(own.network, Dataset::of({{"in", own.x}, {"class", own.y}}), sgd,
+                                  {.objective = objective, .steps = 1, .batch = 50, .ranks = &ranks});
+      if (ranks.rank() == 3) status = ended, weight = own.network.tensor("n0.weight");
+    });
+    CHECK(status.loss == Approx(expected.item()).epsilon(1e-12));
+    CHECK(near(weight, alone.network.tensor("n0.weight"), 1e-12));
+  }
+}

@@ -2,7 +2,7 @@
 
 #include <xtape/fit.hpp>
 
-#include "peers.hpp"
+#include "weights.hpp"
 
 namespace xtape {
 
@@ -13,13 +13,16 @@ struct Checkpoint {
   Settings loop_settings = {};  // fit's own
   int64_t seed = 0;
   int64_t step = 0;
-  RunningMean train_loss = {};  // since the latest measurement
+  PooledLoss train_loss = {};  // since the latest measurement
   std::vector<Measurement> history = {};
   State weights = {}, best_weights = {}, optimizer = {};
 
   static Checkpoint read(const std::filesystem::path& path);
-  /// The tensors of the file, by name.
-  State tensors() const;
+  /// Fails unless the run that wrote it had these settings.
+  void require_settings(const std::filesystem::path& path, const Settings& users,
+                        const Settings& loops) const;
+  /// The name of the first tensor that holds a NaN or an infinity, or "".
+  std::string find_unsound(Weights& trained) const;
   void write(const std::filesystem::path& path) const;
 };
 

@@ -7,7 +7,7 @@
 #include <xtape/random.hpp>
 
 #include "checkpoint.hpp"
-#include "objective.hpp"
+#include "evaluator.hpp"
 #include "peers.hpp"
 #include "sampler.hpp"
 
@@ -19,14 +19,6 @@ int64_t step_budget(const FitOptions& options, int64_t epoch) {
   require(options.epochs > 0 && options.epochs <= std::numeric_limits<int64_t>::max() / epoch, "fit",
           "expected a positive number of epochs whose steps can be counted, got {}", options.epochs);
   return options.epochs * epoch;
-}
-
-void require_unchanged(const std::filesystem::path& checkpoint, Settings then, Settings now) {
-  for (const auto& [name, value] : then) now.try_emplace(name);
-  for (const auto& [name, value] : now)
-    if (then[name] != value)
-      fail(ErrorCode::data, checkpoint.string(),
-           "cannot resume, since {} has changed: it was \"{}\" and is now \"{}\"", name, then[name], value);
 }
 
 class Trainer {
@@ -43,7 +35,7 @@ class Trainer {
     const bool resumed = !options_.checkpoint.empty() && std::filesystem::exists(options_.checkpoint);
     if (resumed) restore();
     if (peers_.count() > 1) agree_with_peers();
-    if (!module_.training()) module_.train();
+    module_.resume_training();
     optimizer_.zero_grad();
     try {
       if (!resumed) save();
@@ -56,7 +48,7 @@ class Trainer {
            "values in the data",
            status_.step, error.message(), optimizer_.lr());
     }
-    if (!best_weights_.empty()) module_.load_state(best_weights_);
+    if (!best_weights_.empty()) weights_.restore(best_weights_);
     module_.eval();
     return status_;
   }
@@ -66,46 +58,56 @@ class Trainer {
 
   void train() {
     Sampler sampler(data_, options_.batch, seed_);
-    for (bool stop = false; !status_.finished && !stop;) {
-      stop = step(sampler);
-      if (status_.step % measure_every_ == 0 || status_.step == status_.steps) measure();
+    if (measure_if_due()) save();  // a stop cut this validation short
+    while (!status_.finished && !stopping_) {
+      step(sampler);
+      measure_if_due();
       if (options_.on_step) options_.on_step(status_);
       const std::chrono::duration<double> unsaved = Clock::now() - saved_at_;
-      if (status_.finished || stop || unsaved.count() >= options_.checkpoint_seconds) save();
+      if (status_.finished || stopping_ || unsaved.count() >= options_.checkpoint_seconds) save();
     }
   }
 
-  // Returns whether any rank was asked to stop.
-  bool step(Sampler& sampler) {
+  void step(Sampler& sampler) {
     if (options_.schedule) optimizer_.set_lr(options_.schedule(status_.step));
-    const Batch batch = sampler.begin_step(status_.step, peers_.rank(), peers_.count());
-    const StepOutcome own{objective_.differentiate(batch), options_.should_stop && options_.should_stop()};
-    const StepOutcome outcome = peers_.combine(own, parameters_);
+    const PooledLoss loss =
+        evaluator_.differentiate(sampler.begin_step(status_.step, peers_.rank(), peers_.count()));
+    peers_.add_gradients(parameters_);
     const double norm = clip_grad_norm(parameters_, options_.clip > 0 ? options_.clip : HUGE_VAL);
-    if (!std::isfinite(outcome.loss.total) || !std::isfinite(norm)) diagnose(sampler);
+    if (!std::isfinite(loss.value()) || !std::isfinite(norm)) diagnose(sampler);
     optimizer_.step();
     ++status_.step;
-    status_.loss = outcome.loss.value();
-    train_loss_.add(outcome.loss);
-    return outcome.stop;
+    status_.loss = loss.value();
+    train_loss_.add(loss);
+    stopping_ = peers_.any(options_.should_stop && options_.should_stop());
   }
 
   // The weights have not moved yet, so the step can be replayed. Every rank replays every slice.
   [[noreturn]] void diagnose(Sampler& sampler) {
     for (int rank = 0; rank < peers_.count(); ++rank)
-      objective_.require_finite(sampler.begin_step(status_.step, rank, peers_.count()));
+      evaluator_.find_overflow(sampler.begin_step(status_.step, rank, peers_.count()));
     throw Error(ErrorCode::numeric, "the loss or its gradient overflowed");
   }
 
-  void measure() {
-    for (const auto& entry : Members::of(module_).tensors)
+  // Returns whether it measured.
+  bool measure_if_due() {
+    const bool due = status_.step % measure_every_ == 0 || status_.step == status_.steps;
+    if (!due || status_.step == (status_.history.empty() ? 0 : status_.history.back().step)) return false;
+    for (const auto& entry : weights_.entries())
       if (!entry.is_parameter) peers_.copy_from_first(*entry.tensor);
-    Measurement now{status_.step, optimizer_.lr(), std::exchange(train_loss_, {}).value()};
-    if (options_.valid.rows() > 0)
-      now.valid_loss = peers_.combine(objective_.validate(options_.valid, options_.batch, peers_)).value();
+    Measurement now{status_.step, optimizer_.lr(), train_loss_.value()};
+    if (options_.valid.rows() > 0) {
+      // The same noise each time, so that an objective that draws some is compared fairly from step to step.
+      set_generator_state({static_cast<uint64_t>(seed_) - 1 - peers_.rank(), 0});
+      now.valid_loss = evaluator_.validate(stopping_);
+      stopping_ = stopping_ || !now.valid_loss;
+      if (!now.valid_loss) return false;
+    }
+    train_loss_ = {};
     remember(now);
-    if (now.valid_loss && status_.best == now) best_weights_ = module_.state();
+    if (now.valid_loss && status_.best == now) best_weights_ = weights_.snapshot();
     if (options_.on_measure) options_.on_measure(status_);
+    return true;
   }
 
   void remember(const Measurement& now) {
@@ -122,12 +124,14 @@ class Trainer {
   void save() {
     saved_at_ = Clock::now();
     if (options_.checkpoint.empty() || peers_.rank() != 0) return;
-    const Checkpoint checkpoint{options_.settings, loop_settings_, seed_,
-                                status_.step,      train_loss_,    status_.history,
-                                module_.state(),   best_weights_,  optimizer_.state()};
-    require_finite(checkpoint.tensors());
+    const Checkpoint checkpoint{options_.settings,   loop_settings_, seed_,
+                                status_.step,        train_loss_,    status_.history,
+                                weights_.snapshot(), best_weights_,  optimizer_.state()};
+    if (const std::string name = checkpoint.find_unsound(weights_); !name.empty())
+      throw Error(ErrorCode::numeric, "there is a NaN or an infinity in " + name);
     if (options_.on_checkpoint)
-      options_.on_checkpoint(status_, best_weights_.empty() ? checkpoint.weights : best_weights_);
+      options_.on_checkpoint(status_,
+                             Weights::of_module(best_weights_.empty() ? checkpoint.weights : best_weights_));
     checkpoint.write(options_.checkpoint);
   }
 
@@ -136,17 +140,19 @@ class Trainer {
       fail(ErrorCode::io, options_.checkpoint.string(),
            "a checkpoint is already there: set .resume = true to go on from it, or remove it");
     Checkpoint checkpoint = Checkpoint::read(options_.checkpoint);
-    require_unchanged(options_.checkpoint, checkpoint.settings, options_.settings);
-    require_unchanged(options_.checkpoint, checkpoint.loop_settings, loop_settings_);
+    checkpoint.require_settings(options_.checkpoint, options_.settings, loop_settings_);
+    if (const std::string name = checkpoint.find_unsound(weights_); !name.empty())
+      fail(ErrorCode::data, options_.checkpoint.string(),
+           "the checkpoint is damaged: there is a NaN or an infinity in {}", name);
     // The settings vouch for the module's shapes, so only the optimizer can refuse: it goes first.
     optimizer_.load_state(checkpoint.optimizer);
-    module_.load_state(checkpoint.weights);
+    weights_.restore(checkpoint.weights);
     best_weights_ = std::move(checkpoint.best_weights);
     seed_ = checkpoint.seed;
     train_loss_ = checkpoint.train_loss;
     status_.step = checkpoint.step;
     for (const Measurement& measurement : checkpoint.history) remember(measurement);
-    status_.finished = status_.finished || status_.step >= status_.steps;
+    status_.finished = status_.finished || status_.step > status_.steps;
   }
 
   void agree_with_peers() {
@@ -159,7 +165,7 @@ class Trainer {
     const Tensor seed({seed_}, {1});
     peers_.copy_from_first(seed);
     seed_ = *seed.data<int64_t>();
-    for (const auto& entry : Members::of(module_).tensors) peers_.copy_from_first(*entry.tensor);
+    for (const auto& entry : weights_.entries()) peers_.copy_from_first(*entry.tensor);
   }
 
   // The budget is left out, so that a finished run can be given more epochs.
@@ -183,36 +189,32 @@ class Trainer {
   Optimizer& optimizer_;
   const FitOptions& options_;
   const std::vector<Tensor> parameters_ = optimizer_.parameters();
-  const Objective objective_{module_, options_.loss};
   const Peers peers_{options_.ranks};
+  const Evaluator evaluator_{module_, options_, peers_};
+  Weights weights_{module_, optimizer_};
   int64_t seed_, measure_every_ = 0;
   Settings loop_settings_;
 
   FitStatus status_;
-  RunningMean train_loss_;
+  bool stopping_ = false;  // whether any rank was told to
+  PooledLoss train_loss_;
   State best_weights_;
   int64_t waited_ = 0;  // measurements since the best one
   Clock::time_point saved_at_ = Clock::now();
-};
-
-// Each step seeds the generator afresh, so the caller's stream is put back afterwards.
-struct KeepGenerator {
-  GeneratorState state = generator_state();
-  ~KeepGenerator() { set_generator_state(state); }
 };
 
 }  // namespace
 
 FitStatus fit(Module& module, const Dataset& data, Optimizer& optimizer, const FitOptions& options) {
   try {
-    require(options.loss != nullptr, "fit", "expected a loss");
+    require(options.loss || options.objective, "fit", "expected a loss or an objective");
     require(options.steps >= 0 && options.measure_every >= 0 && options.patience >= 0 &&
                 options.warmup >= 0 && options.clip >= 0,
             "fit", "steps, measure_every, patience, warmup and clip cannot be negative");
     require(options.patience == 0 || options.valid.rows() > 0, "fit", "patience needs validation data");
     require(!options.resume || !options.checkpoint.empty(), "fit", "resume needs the path of a checkpoint");
     const int64_t seed = *randint(0, int64_t{1} << 53, {1}).data<int64_t>();
-    const KeepGenerator keep;
+    const KeepGenerator callers;  // each step seeds the generator afresh
     return Trainer(module, data, optimizer, options, seed).run();
   } catch (const std::exception& error) {
     if (Peers(options.ranks).count() > 1) options.ranks->abort(error.what(), 1);

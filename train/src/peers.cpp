@@ -1,7 +1,8 @@
 #include "peers.hpp"
 
+#include <algorithm>
+
 #include <xtape/check.hpp>
-#include <xtape/ops.hpp>
 
 namespace xtape {
 
@@ -34,38 +35,42 @@ void Peers::require_same(const Settings& settings) const {
     require(same(value), "fit", "the ranks were given different data or settings: they differ in {}", name);
 }
 
-RunningMean Peers::combine(const RunningMean& own) const {
-  const auto all = sum({own.total, own.count});
-  return {all[0], all[1]};
-}
-
-StepOutcome Peers::combine(const StepOutcome& own, const std::vector<Tensor>& parameters) const {
+PooledLoss Peers::combine(const PooledLoss& own) const {
   if (!ranks_) return own;
-  std::vector<double> facts{own.loss.total, own.loss.count, own.stop ? 1.0 : 0.0};
-  const size_t first_flag = facts.size();
-  for (const Tensor& parameter : parameters) facts.push_back(parameter.grad().defined() ? 1 : 0);
-  facts = sum(facts);
-
-  // A parameter that no rank reached keeps no gradient, as in one process.
-  std::vector<Tensor> reached;
-  for (size_t i = 0; i < parameters.size(); ++i)
-    if (facts[first_flag + i] > 0) reached.push_back(parameters[i]);
-  const StepOutcome all{{facts[0], facts[1]}, facts[2] > 0};
-  if (!reached.empty()) add_gradients(reached, own.loss.count > 0 ? own.loss.count / all.loss.count : 0);
-  return all;
+  // A rank with no rows has no parts, but all must send as many numbers.
+  std::vector<double> counts(count());
+  counts[rank()] = static_cast<double>(own.parts.size());
+  PooledLoss padded = own;
+  padded.parts.resize(static_cast<size_t>(std::ranges::max(sum(counts))));
+  const Tensor packed = padded.pack();
+  ranks_->sum(packed);
+  return PooledLoss::unpack(packed);
 }
 
-// Each gradient is scaled into its place in one buffer and stays there, so the sum needs no unpacking.
-void Peers::add_gradients(const std::vector<Tensor>& parameters, double share) const {
+void Peers::add_gradients(const std::vector<Tensor>& parameters) const {
+  if (!ranks_) return;
+  std::vector<double> has_gradient;
+  has_gradient.reserve(parameters.size());
+  for (const Tensor& parameter : parameters) has_gradient.push_back(parameter.grad().defined() ? 1 : 0);
+  has_gradient = sum(has_gradient);
+  for (const DType dtype : {DType::float32, DType::float64}) {
+    std::vector<Tensor> reached;  // a parameter that no rank reached keeps no gradient, as in one process
+    for (size_t i = 0; i < parameters.size(); ++i)
+      if (has_gradient[i] > 0 && parameters[i].dtype() == dtype) reached.push_back(parameters[i]);
+    if (!reached.empty()) add_in_one_buffer(reached);
+  }
+}
+
+// Each gradient is copied to its place in the buffer and stays there, so the sum needs no unpacking.
+void Peers::add_in_one_buffer(const std::vector<Tensor>& parameters) const {
   int64_t size = 0;
   for (const Tensor& p : parameters) size += p.size();
   const DType dtype = parameters.front().dtype();
   const auto flat = std::make_shared<Tensor>(empty({size}, dtype));
   std::byte* next = flat->mutable_bytes().data();
   for (const Tensor& p : parameters) {
-    require(p.dtype() == dtype, "fit", "ranks need parameters of one dtype, got {} and {}", dtype, p.dtype());
     const Tensor place = Tensor::adopt(next, p.shape(), dtype, flat);
-    place.assign(p.grad().defined() ? p.grad() * share : zeros({}, dtype));
+    place.assign(p.grad().defined() ? p.grad() : zeros({}, dtype));
     p.set_grad(place);
     next += place.bytes().size();
   }

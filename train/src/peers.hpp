@@ -4,23 +4,6 @@
 
 namespace xtape {
 
-/// A mean that is built from the means of batches.
-struct RunningMean {
-  double total = 0, count = 0;
-
-  static RunningMean of(double mean, double count) { return {count > 0 ? mean * count : 0, count}; }
-  void add(const RunningMean& other) {
-    total += other.total;
-    count += other.count;
-  }
-  double value() const { return count > 0 ? total / count : 0; }
-};
-
-struct StepOutcome {
-  RunningMean loss = {};
-  bool stop = false;
-};
-
 /// What `fit` asks of other ranks, all made from Ranks::sum. With no other rank, each call changes nothing.
 class Peers {
  public:
@@ -33,14 +16,15 @@ class Peers {
   void require_same(const Settings& settings) const;
   /// Gives every rank the values of rank 0.
   void copy_from_first(const Tensor& values) const;
-  RunningMean combine(const RunningMean& own) const;
-  /// Turns each rank's gradients, and its outcome, into those of the whole batch.
-  StepOutcome combine(const StepOutcome& own, const std::vector<Tensor>& parameters) const;
+  bool any(bool own) const { return ranks_ ? sum({own ? 1.0 : 0.0})[0] > 0 : own; }
+  PooledLoss combine(const PooledLoss& own) const;
+  /// Replaces each gradient by its sum over the ranks.
+  void add_gradients(const std::vector<Tensor>& parameters) const;
 
  private:
   std::vector<double> sum(const std::vector<double>& own) const;
   bool same(const std::string& text) const;
-  void add_gradients(const std::vector<Tensor>& parameters, double share) const;
+  void add_in_one_buffer(const std::vector<Tensor>& parameters) const;
 
   Ranks* ranks_;
 };

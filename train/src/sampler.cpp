@@ -29,12 +29,13 @@ Dataset::Rows Sampler::rows_of(int64_t step) {
   return place + 1 == steps_per_epoch_ ? rest : rest.first(batch_);
 }
 
-Batch Sampler::begin_step(int64_t step, int rank, int ranks) {
+Slice Sampler::begin_step(int64_t step, int rank, int ranks) {
   const Dataset::Rows rows = rows_of(step);
   constexpr uint64_t draws_per_step = 1 << 24;
   set_generator_state({seed_ + 1 + rank, step * draws_per_step});
   const size_t first = rows.size() * rank / ranks, last = rows.size() * (rank + 1) / ranks;
-  return first == last ? Batch{} : data_.gather(rows.subspan(first, last - first));
+  if (first == last) return {};
+  return {data_.gather(rows.subspan(first, last - first)), static_cast<int64_t>(last - first)};
 }
 
 }  // namespace xtape

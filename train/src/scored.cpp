@@ -20,11 +20,4 @@ Scored::Scored(Tensor outputs, const Batch& batch) : output(std::move(outputs)),
   target = index_select(flatten(target, 0, 1), 0, index);
 }
 
-double Scored::count() const {
-  if (target.dtype() != DType::int64) return static_cast<double>(target.size());
-  const int64_t* classes = target.data<int64_t>();
-  return static_cast<double>(
-      std::count_if(classes, classes + target.size(), [](int64_t c) { return c >= 0; }));
-}
-
 }  // namespace xtape

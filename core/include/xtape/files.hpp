@@ -18,7 +18,8 @@ namespace xtape {
 /// Takes output a piece at a time.
 using Sink = std::function<void(std::string_view)>;
 
-/// Writes, syncs and renames, so `path` ends up whole or as it was. A device or a pipe is written directly.
+/// Leaves `path` whole or as it was, with its links, owner and permissions. A device, a pipe or an open
+/// descriptor is appended to.
 void write_file(const std::filesystem::path& path, const std::function<void(const Sink&)>& produce);
 void write_file(const std::filesystem::path& path, std::string_view content);
 std::string read_file(const std::filesystem::path& path);
@@ -35,6 +36,11 @@ struct Safetensors {
 Safetensors read_safetensors(const std::filesystem::path& path);
 void write_safetensors(const std::filesystem::path& path, const std::map<std::string, Tensor>& tensors,
                        const std::map<std::string, std::string>& metadata = {});
+
+/// Adds a checksum of the tensors and the other metadata, under the key xtape.checksum.
+void write_sealed(const std::filesystem::path& path, Safetensors content);
+/// E_DATA if the content, read from `path`, has such a checksum and does not match it.
+void verify_seal(const std::filesystem::path& path, const Safetensors& content);
 
 struct SafetensorsHeader {
   std::map<std::string, Shape> shapes;

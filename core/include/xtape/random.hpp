@@ -17,6 +17,12 @@ void manual_seed(uint64_t seed);
 GeneratorState generator_state();
 void set_generator_state(GeneratorState state);
 
+/// Puts this thread's generator back as it was, at the end of a scope.
+struct KeepGenerator {
+  GeneratorState state = generator_state();
+  ~KeepGenerator() { set_generator_state(state); }
+};
+
 /// Uniform on [0, 1).
 Tensor rand(const Shape& shape, DType dtype = DType::float32);
 Tensor randn(const Shape& shape, DType dtype = DType::float32);

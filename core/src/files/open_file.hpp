@@ -5,6 +5,8 @@
 #include <span>
 #include <string>
 
+#include <xtape/files.hpp>
+
 namespace xtape::detail {
 
 /// A file descriptor whose failures are E_IO, under the name that the user knows.
@@ -29,5 +31,9 @@ class OpenFile {
   std::string name_;
   int descriptor_;
 };
+
+/// As write_file, but a file with several names gets a new content under this name alone. That is always one
+/// step, and leaves a backup made of hard links as it was.
+void replace_file(const std::filesystem::path& path, const std::function<void(const Sink&)>& produce);
 
 }  // namespace xtape::detail

@@ -154,7 +154,7 @@ void write_safetensors(const std::filesystem::path& path, const std::map<std::st
   const uint64_t size = text.size();
   require(size <= detail::max_safetensors_header, "write_safetensors",
           "the header is past the limit of 100 MB");
-  write_file(path, [&](const Sink& out) {
+  detail::replace_file(path, [&](const Sink& out) {
     out(detail::as_text(std::as_bytes(std::span(&size, 1))));
     out(text);
     for (const auto& entry : ordered) out(detail::as_text(entry.second.bytes()));

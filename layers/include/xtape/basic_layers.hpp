@@ -17,8 +17,12 @@ struct LinearOptions {
 class Linear : public Module {
  public:
   Linear(int64_t in, int64_t out, const LinearOptions& options = {});
+  static Linear from_call(LayerCall& call);
   Tensor forward(const Tensor& x) const override { return linear(x, weight, bias); }
   void members(Members& m) override;
+  /// It would keep the Linear and lose the rest: use `replace`.
+  template <Extends<Linear> Layer>
+  Linear& operator=(Layer&&) = delete;
 
   Tensor weight;  // [out, in]
   Tensor bias;    // [out], or undefined
@@ -90,6 +94,7 @@ class RmsNorm : public Module {
 /// [B, ...] to [B, the rest]. Padding becomes zeros.
 class Flatten : public Module {
  public:
+  static Flatten from_call(LayerCall& call);
   Tensor forward(const Tensor& x) const override;
 };
 

@@ -34,8 +34,12 @@ class Sequential : public Module {
   Module& operator[](size_t index) { return *layers_.at(index).second; }
   const Module& operator[](size_t index) const { return *layers_.at(index).second; }
 
+  static Sequential from_call(LayerCall& call);
   Tensor forward(const Tensor& x) const override;
   void members(Members& m) override;
+  /// It would keep the layers and lose the rest: use `replace`.
+  template <Extends<Sequential> Layer>
+  Sequential& operator=(Layer&&) = delete;
 
  private:
   std::vector<std::pair<std::string, std::unique_ptr<Module>>> layers_;
@@ -51,8 +55,7 @@ class Residual : public Sequential {
     (add(std::move(layers)), ...);
   }
 
-  static void check_shapes(const Shape& input, const Shape& output);
-
+  static Residual from_call(LayerCall& call);
   Tensor forward(const Tensor& x) const override;
 };
 

@@ -11,13 +11,13 @@ struct FeedForwardOptions {
   bool bias = true;
 };
 
-/// down(dropout(activation(up(x)))) on [B, D] or [B, T, D], as one fused operation.
+/// down(dropout(activation(up(x)))) on [B, D] or [B, T, D]: one fused operation, unless a child was replaced.
 class FeedForward : public Module {
  public:
   FeedForward(int64_t width, int64_t hidden, const FeedForwardOptions& options = {});
+  static FeedForward from_call(LayerCall& call);
   Tensor forward(const Tensor& x) const override;
   void members(Members& m) override;
-  static void check_input(const Shape& input);
 
   Linear up;
   Dropout dropout;
@@ -41,6 +41,7 @@ class PositionwiseFeedforward : public Module {
 class SwiGlu : public Module {
  public:
   SwiGlu(int64_t width, int64_t hidden);
+  static SwiGlu from_call(LayerCall& call);
   Tensor forward(const Tensor& x) const override { return down(silu(gate(x)) * up(x)); }
   void members(Members& m) override;
 

@@ -1,4 +1,4 @@
-// Module: a function with named parameters, buffers and children.
+// Module: named parameters, buffers and children.
 #pragma once
 
 #include <map>
@@ -8,11 +8,12 @@
 #include <vector>
 
 #include <xtape/context.hpp>
+#include <xtape/members.hpp>
 #include <xtape/parameters.hpp>
 
 namespace xtape {
 
-class Module;
+struct LayerCall;
 
 /// Tensors by dotted name, as in a safetensors file or PyTorch's state_dict.
 using State = std::map<std::string, Tensor>;
@@ -38,53 +39,23 @@ struct LoadReport {
   bool empty() const { return missing.empty() && unexpected.empty() && misshapen.empty(); }
 };
 
-/// Collects everything below a module, depth first, under dotted names.
-class Members {
- public:
-  struct TensorEntry {
-    std::string name;
-    Tensor* tensor;
-    bool is_parameter;
-  };
-
-  /// Lists a child.
-  void operator()(std::string_view name, Module& child);
-  /// Lists a parameter. An undefined one, such as an absent bias, is skipped.
-  void operator()(std::string_view name, Tensor& parameter) { add(name, parameter, true); }
-  /// Lists children or parameters as name.0, name.1, ...
-  template <class Member>
-  void operator()(std::string_view name, std::vector<Member>& list) {
-    for (size_t i = 0; i < list.size(); ++i) (*this)(std::string(name) + '.' + std::to_string(i), list[i]);
-  }
-  /// Lists state that is saved but not trained.
-  void buffer(std::string_view name, Tensor& tensor) { add(name, tensor, false); }
-
-  static Members of(const Module& root);
-
-  std::vector<TensorEntry> tensors;
-  std::vector<std::pair<std::string, Module*>> modules;
-
- private:
-  void add(std::string_view name, Tensor& tensor, bool is_parameter);
-
-  std::string prefix_;
-};
-
-/// A layer overrides `forward` and, if it holds anything, `members`. All else follows from those.
+/// A module overrides `members` to list what it holds, and all else follows from that. A layer, from one
+/// tensor to one, also overrides `forward`. Any other model gives itself whatever calls it needs.
 class Module {
  public:
-  Module() = default;
-  Module(Module&&) = default;
-  Module& operator=(Module&&) = default;
   virtual ~Module() = default;
 
-  virtual Tensor forward(const Tensor& x) const = 0;
   virtual void members(Members& /*m*/) {}
+  /// E_STATE unless it is overridden.
+  virtual Tensor forward(const Tensor& x) const;
 
   /// Runs `forward` in the context of the enclosing call, if there is one.
   Tensor operator()(const Tensor& x) const;
   /// Runs `forward` in a context that every module called from it can read.
   Tensor operator()(const Tensor& x, const Context& context) const;
+  /// While the result lives, an error names the child of this module that it came from. For calls of your
+  /// own.
+  [[nodiscard]] Scope scope() const;
 
   /// In the order of `members`. A tensor that is held twice is listed once.
   std::vector<Tensor> parameters() const;
@@ -101,6 +72,15 @@ class Module {
     return *found;
   }
 
+  /// Swaps a child for another module, in the child's mode. Make the optimizer afterwards.
+  template <std::derived_from<Module> Layer>
+  Layer& replace(std::string_view name, Layer layer) {
+    return static_cast<Layer&>(replace(name, std::make_unique<Layer>(std::move(layer))));
+  }
+  Module& replace(std::string_view name, std::unique_ptr<Module> layer);
+  /// Whether a module of another type has taken this member's place. Calls go on to that one.
+  bool replaced() const { return replacement_ != nullptr; }
+
   /// A snapshot of parameters and buffers. A tied tensor appears under each of its names.
   State state(const StateOptions& options = {}) const;
   /// Copies values in place, so ties and optimizers stay attached.
@@ -109,16 +89,47 @@ class Module {
   void train(bool on = true);
   void eval() { train(false); }
   bool training() const { return training_; }
+  /// Train mode, except in the children whose own `eval()` was called, such as a frozen BatchNorm.
+  void resume_training();
 
   /// Converts floating-point parameters and buffers in place.
   void to(DType dtype);
   /// Stops, or with false restarts, gradients to the parameters.
   void freeze(bool frozen = true);
 
+ protected:
+  // Not public, since through a Module they would move a layer's mode and leave its weights behind.
+  Module() = default;
+  Module(Module&& other) noexcept;
+  Module& operator=(Module&& other);  // NOLINT(performance-noexcept-move-constructor): it refuses to slice
+
  private:
+  friend class Members;
+  friend class EvalMode;
+
   Module& find_child(std::string_view name);
+  void require_whole() const;
 
   bool training_ = true;
+  bool held_in_eval_ = false;  // by its own eval(), and not by a parent's
+  bool moved_from_ = false;
+  std::unique_ptr<Module> replacement_;
 };
+
+/// Eval mode for a scope, after which each module has its own mode back.
+class EvalMode {
+ public:
+  explicit EvalMode(const Module& root);
+  ~EvalMode();
+  EvalMode(const EvalMode&) = delete;
+  EvalMode& operator=(const EvalMode&) = delete;
+
+ private:
+  std::vector<Module*> paused_;
+};
+
+/// A subclass of Base, and not Base itself.
+template <class Layer, class Base>
+concept Extends = std::derived_from<Layer, Base> && !std::same_as<Layer, Base>;
 
 }  // namespace xtape

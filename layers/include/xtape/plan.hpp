@@ -24,9 +24,9 @@ struct TensorPlan {
 
 /// A resolved call: repeats are unrolled, and the `out` of `linear()` is `output`'s last axis.
 struct LayerPlan : LayerCall {
-  std::string name;                 // within its parent: "n0"
+  std::string name;                 // as its parent lists it: "n0", or "branches.0"
   std::vector<TensorPlan> tensors;  // its own, named from the layer down: "up.weight"
-  std::vector<LayerPlan> children;  // a residual's layers
+  std::vector<LayerPlan> children;  // a container's layers
 };
 
 class NetworkPlan {
@@ -49,8 +49,12 @@ class NetworkPlan {
   /// An estimate of the bytes that a training step keeps for its backward pass.
   double activation_bytes(int64_t batch) const;
 
-  /// Whether the input is int64 token ids.
-  bool takes_ids() const;
+  /// Rows to predict at once: enough to keep the kernels busy, and few enough to need little memory.
+  int64_t inference_batch() const;
+
+  /// If positive, the input is int64 token ids below it.
+  int64_t vocabulary() const { return layers_.empty() ? 0 : layers_.front().vocabulary; }
+  bool takes_ids() const { return vocabulary() > 0; }
   /// Whether calls with a Cache, a piece at a time, give what one call on the whole sequence gives.
   bool streams() const;
 

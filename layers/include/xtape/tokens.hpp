@@ -12,6 +12,7 @@ namespace xtape {
 class Embedding : public Module {
  public:
   Embedding(int64_t vocab, int64_t width);
+  static Embedding from_call(LayerCall& call);
   Tensor forward(const Tensor& ids) const override { return embedding(ids, weight); }
   void members(Members& m) override { m("weight", weight); }
 
@@ -22,9 +23,9 @@ class Embedding : public Module {
 class PosEmbed : public Module {
  public:
   PosEmbed(int64_t max_len, int64_t width);
+  static PosEmbed from_call(LayerCall& call);
   Tensor forward(const Tensor& x) const override;
   void members(Members& m) override { m("weight", weight); }
-  static void check_length(int64_t length, int64_t max_len);
 
   Tensor weight;  // [max_len, width]
 };
@@ -37,6 +38,7 @@ class PoolTokens : public Module {
  public:
   explicit PoolTokens(Pool mode = Pool::mean) : mode_(mode) {}
   explicit PoolTokens(std::string_view mode) : mode_(parse_pool(mode)) {}
+  static PoolTokens from_call(LayerCall& call);
   Tensor forward(const Tensor& x) const override;
 
  private:

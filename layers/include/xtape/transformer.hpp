@@ -13,6 +13,7 @@ struct MultiheadAttentionOptions {
 class MultiheadAttention : public Module {
  public:
   MultiheadAttention(int64_t width, int64_t heads, const MultiheadAttentionOptions& options = {});
+  static MultiheadAttention from_call(LayerCall& call);
   Tensor forward(const Tensor& x) const override;
   void members(Members& m) override;
 
@@ -37,6 +38,7 @@ struct EncoderLayerOptions {
 class EncoderLayer : public Module {
  public:
   EncoderLayer(int64_t width, int64_t heads, int64_t hidden, const EncoderLayerOptions& options = {});
+  static EncoderLayer from_call(LayerCall& call);
   Tensor forward(const Tensor& x) const override;
   void members(Members& m) override;
 

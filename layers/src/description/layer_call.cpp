@@ -3,8 +3,8 @@
 
 #include <xtape/check.hpp>
 
+#include <xtape/names.hpp>
 #include "layer_table.hpp"
-#include "suggest.hpp"
 
 namespace xtape {
 namespace {
@@ -53,6 +53,20 @@ int64_t LayerCall::width() const {
 void LayerCall::set_width(int64_t width) {
   output[-1] = checked_size(operation, "the output's width", width);
   sets_width = true;
+}
+
+InnerLayer LayerCall::layer(size_t index, const Shape& layer_input) const {
+  require(index < layer_count, operation, "it needs at least {} layers, but was given {}", index + 1,
+          layer_count);
+  return make_inner(index, layer_input, false);
+}
+
+void LayerCall::chain_into(Sequential& container) {
+  for (size_t index = 0; index < layer_count; ++index) {
+    InnerLayer next = make_inner(index, output, index > 0);
+    container.add(std::move(next.name), std::move(next.module));
+    output = next.output;
+  }
 }
 
 LayerCall detail::bind_arguments(const Call& call, const LayerKind& kind) {

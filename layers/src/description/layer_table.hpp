@@ -11,7 +11,7 @@ namespace xtape::detail {
 struct LayerKind {
   std::string text;  // of the signature
   Call signature;
-  LayerMaker make;  // empty for `residual` and `repeat`, which the planner handles itself
+  LayerMaker make;  // empty for `repeat`, which is no layer: the planner unrolls it
   bool built_in;
 };
 

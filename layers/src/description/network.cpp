@@ -8,16 +8,15 @@
 namespace xtape {
 namespace {
 
-void build_into(Sequential& container, const std::vector<LayerPlan>& layers, DType dtype) {
-  for (const LayerPlan& layer : layers) {
-    if (layer.operation == "residual") {
-      build_into(container.add(layer.name, Residual()), layer.children, dtype);
-      continue;
-    }
-    LayerCall call = layer;
-    call.output = call.input;
-    container.add(layer.name, detail::find_layer_kind(layer.operation)->make(call)).to(dtype);
-  }
+/// Runs the maker again, now for real. A container asks for its layers in the order of the plan's children.
+std::unique_ptr<Module> build(const LayerPlan& layer) {
+  LayerCall call = layer;
+  call.output = call.input;
+  call.make_inner = [&layer, built = size_t{0}](size_t, const Shape&, bool) mutable {
+    const LayerPlan& child = layer.children.at(built++);
+    return InnerLayer{child.name.substr(child.name.rfind('.') + 1), build(child), child.output};
+  };
+  return detail::find_layer_kind(layer.operation)->make(call);
 }
 
 }  // namespace
@@ -26,7 +25,7 @@ Network::Network(NetworkPlan plan) : plan_(std::move(plan)) {
   require(plan_.parameter_bytes() <= static_cast<double>(memory_limit()), "network",
           "its {} parameters need {:.3g} GB, but the limit on this process's memory is {:.3g} GB",
           plan_.parameter_count(), plan_.parameter_bytes() / 1e9, memory_limit() / 1e9);
-  build_into(*this, plan_.layers(), plan_.dtype());
+  for (const LayerPlan& layer : plan_.layers()) add(layer.name, build(layer)).to(plan_.dtype());
 }
 
 DType Network::dtype() const {

@@ -63,8 +63,10 @@ class Parser {
 
   void add_argument(Call& to, int depth) {
     const Place place = place_;
-    if (is_signature_ && peek() == '.' && take_while([](char c) { return c == '.'; }) == "...")
-      return;  // layers
+    if (is_signature_ && peek() == '.' && take_while([](char c) { return c == '.'; }) == "...") {
+      to.takes_layers = true;
+      return;
+    }
     if (!is_letter(peek())) return to.arguments.push_back({"", literal(), place});
     const std::string name = word();
     skip_blanks(true);
@@ -198,7 +200,7 @@ std::string to_text(const Literal& value) {
 }
 
 void fail_at(Place place, std::string_view message, ErrorCode code) {
-  throw Error(code, fmt::format("line {}, column {}: {}", place.line, place.column, message));
+  throw PlacedError(code, fmt::format("line {}, column {}: {}", place.line, place.column, message));
 }
 
 }  // namespace xtape::detail

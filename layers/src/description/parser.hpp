@@ -25,6 +25,7 @@ struct Call {
   Place place;
   std::vector<Argument> arguments = {};
   std::vector<Call> layers = {};  // the arguments that are calls themselves
+  bool takes_layers = false;      // for a signature: whether it has `...`
 };
 
 std::vector<Call> parse_description(std::string_view text);
@@ -34,6 +35,11 @@ Call parse_signature(std::string_view text);
 
 /// As a description would spell it.
 std::string to_text(const Literal& value);
+
+/// An error whose text already gives its line and column.
+struct PlacedError : Error {
+  using Error::Error;
+};
 
 /// Throws with the place in front of the message.
 [[noreturn]] void fail_at(Place place, std::string_view message, ErrorCode code = ErrorCode::syntax);

@@ -6,7 +6,6 @@
 #include <set>
 
 #include <xtape/check.hpp>
-#include <xtape/containers.hpp>
 
 #include "layer_table.hpp"
 #include "planning.hpp"
@@ -25,6 +24,8 @@ template <class Action>
 auto at(const Call& call, Action action) {
   try {
     return action();
+  } catch (const detail::PlacedError&) {
+    throw;  // from a layer inside a container
   } catch (const Error& error) {
     fail_at(call.place, error.message(), error.code());
   }
@@ -41,8 +42,9 @@ int64_t repeat_count(const Call& call) {
 int64_t count_layers(const std::vector<Call>& calls) {
   int64_t total = 0;
   for (const Call& call : calls) {
-    if (find_layer_kind(call.name, call.place)->make && !call.layers.empty()) {
-      fail_at(call.layers[0].place, call.name + " takes no layers as arguments; residual and repeat do");
+    if (!find_layer_kind(call.name, call.place)->signature.takes_layers && !call.layers.empty()) {
+      fail_at(call.layers[0].place,
+              call.name + " takes no layers as arguments; containers such as residual do");
     }
     const int64_t inside = count_layers(call.layers);
     total += call.name == "repeat"
@@ -66,70 +68,108 @@ std::optional<std::string> given_name(const Call& call) {
   return *name;
 }
 
-struct Resolved {
-  LayerCall call;
-  std::vector<TensorPlan> tensors = {};
-  int64_t parameter_count = 0;
-};
+/// The calls with each repeat replaced by its copies.
+void unroll(const std::vector<Call>& calls, std::vector<const Call*>& unrolled) {
+  for (const Call& call : calls) {
+    if (call.name != "repeat") {
+      unrolled.push_back(&call);
+      continue;
+    }
+    if (given_name(call)) fail_at(call.place, "repeat unrolls in place, so it takes no name");
+    for (int64_t left = repeat_count(call); left > 0; --left) unroll(call.layers, unrolled);
+  }
+}
 
 void add_parameters(int64_t& total, int64_t more) {
   require(!__builtin_add_overflow(total, more, &total), "description",
           "its parameters exceed the limit of any memory");
 }
 
-/// Builds a layer without its weights, to learn its tensors and its output.
-Resolved on_stand_ins(const LayerCall& call, const LayerMaker& make) {
-  using detail::Planning;
-  const Planning stand_ins;
-  Resolved resolved{call};
-  const std::unique_ptr<Module> module = make(resolved.call);
-  for (const auto& [name, tensor, is_parameter] : Members::of(*module).tensors) {
-    resolved.tensors.push_back({name, Planning::intended(tensor->shape()), is_parameter});
-  }
-  for (const Tensor& tensor : module->parameters()) {
-    add_parameters(resolved.parameter_count, Planning::intended(tensor.shape()).elements());
-  }
-  return resolved;
-}
+/// What a container holds, while planning, in place of a layer. It shows under which name that is listed.
+struct Placeholder : Module {
+  explicit Placeholder(size_t place) : place(place) {}
+  size_t place;  // among the container's children
+};
 
-/// Resolves the layers of one container in order, each taking the shape that the one before gives.
+/// Resolves the layers of one container, or of the whole description.
 class Planner {
  public:
-  Planner(const Shape& input, int64_t wanted_width, size_t prefix_bytes = 0)
-      : shape(input), wanted_width_(wanted_width), prefix_bytes_(prefix_bytes) {}
-
-  void add_all(const std::vector<Call>& calls) {
-    for (const Call& call : calls) call.name == "repeat" ? unroll(call) : add(call);
+  Planner(const std::vector<Call>& written, size_t prefix_bytes) : prefix_bytes_(prefix_bytes) {
+    unroll(written, calls);
   }
 
+  const LayerPlan& add(const Call& call, const Shape& input, int64_t wanted_width, bool chained) {
+    std::string name = unique_name(call);
+    // A repeat meets the same layer with the same input again and again, and resolves it once.
+    Resolved& known = resolved_[&call];
+    if (!call.layers.empty() || known.layer.input != input || known.layer.wanted_width != wanted_width)
+      known = at(call, [&] { return resolve(call, input, wanted_width, prefix_bytes_ + name.size() + 1); });
+    at(call, [&] { add_parameters(parameter_count, known.parameter_count); });
+
+    if (!chained) inferring_ = nullptr;
+    if (known.layer.sets_width && inferring_) {
+      fail_at(inferring_->place,
+              fmt::format("only the last layer with a width may be {0}(), but {1} follows; write {0}(N)",
+                          inferring_->name, call.name),
+              ErrorCode::constraint);
+    }
+    if (known.layer.infers_width) inferring_ = &call;
+    call.layers.empty() ? layers.push_back(known.layer) : layers.push_back(std::move(known.layer));
+    layers.back().name = std::move(name);
+    return layers.back();
+  }
+
+  std::vector<const Call*> calls;
   std::vector<LayerPlan> layers;
-  Shape shape;
   int64_t parameter_count = 0;
 
  private:
-  void unroll(const Call& call) {
-    if (given_name(call)) fail_at(call.place, "repeat unrolls in place, so it takes no name");
-    for (int64_t left = repeat_count(call); left > 0; --left) add_all(call.layers);
+  struct Resolved {
+    LayerPlan layer;
+    int64_t parameter_count = 0;
+  };
+
+  /// Runs the layer's maker without allocating weights, to learn its tensors, its children and its output.
+  static Resolved resolve(const Call& call, const Shape& input, int64_t wanted_width, size_t prefix_bytes) {
+    const auto kind = find_layer_kind(call.name, call.place);
+    Planner inner(call.layers, prefix_bytes);
+    if (kind->signature.takes_layers && call.layers.empty())
+      fail_at(call.place, call.name + " needs at least one layer");
+    LayerPlan layer{bind_arguments(call, *kind), {}, {}, {}};
+    layer.input = layer.output = input;
+    layer.wanted_width = wanted_width;
+    layer.streams = kind->built_in;
+    layer.layer_count = inner.calls.size();
+    layer.make_inner = [&](size_t index, const Shape& shape, bool chained) {
+      const LayerPlan& child = inner.add(*inner.calls[index], shape, layer.wanted_width, chained);
+      return InnerLayer{child.name, std::make_unique<Placeholder>(inner.layers.size() - 1), child.output};
+    };
+    const detail::Planning stand_ins;
+    const std::unique_ptr<Module> module = kind->make(layer);
+    layer.make_inner = nullptr;
+    layer.wanted_width = wanted_width;  // a container may have changed it for its layers
+    layer.children = std::move(inner.layers);
+    learn_from(*module, layer);
+    for (const Tensor& tensor : module->parameters())
+      add_parameters(inner.parameter_count, detail::Planning::intended(tensor.shape()).elements());
+    return {std::move(layer), inner.parameter_count};
   }
 
-  void add(const Call& call) {
-    const auto kind = find_layer_kind(call.name, call.place);
-    LayerPlan layer{bind_arguments(call, *kind), unique_name(call), {}, {}};
-    layer.input = layer.output = shape;
-    layer.wanted_width = wanted_width_;
-    layer.streams = kind->built_in;
-    const bool infers_width = call.name == "linear" && layer.is_none("out");
-    kind->make ? at(call, [&] { resolve(layer, call, kind->make); }) : resolve_residual(layer, call);
-
-    if (layer.sets_width && inferring_) {
-      fail_at(inferring_->place,
-              fmt::format("only the last layer with a width may be linear(), but {} follows; write linear(N)",
-                          call.name),
-              ErrorCode::constraint);
+  static void learn_from(const Module& module, LayerPlan& layer) {
+    const Members members = Members::of(module);
+    for (const auto& [name, tensor, is_parameter] : members.tensors)
+      layer.tensors.push_back({name, detail::Planning::intended(tensor->shape()), is_parameter});
+    size_t listed = 0;
+    for (const auto& [name, child] : members.modules) {
+      const auto* placeholder = dynamic_cast<const Placeholder*>(child);
+      if (!placeholder) continue;
+      layer.children[placeholder->place].name = name;
+      ++listed;
     }
-    if (infers_width) inferring_ = &call;
-    shape = layer.output;
-    layers.push_back(std::move(layer));
+    require(listed == layer.children.size(), layer.operation,
+            "it builds {} layers, but its members() lists {}", layer.children.size(), listed);
+    layer.streams = layer.streams && std::ranges::all_of(layer.children, &LayerPlan::streams);
+    if (listed > 0 && layer.vocabulary == 0) layer.vocabulary = layer.children.front().vocabulary;
   }
 
   std::string unique_name(const Call& call) {
@@ -142,28 +182,6 @@ class Planner {
     return name;
   }
 
-  /// A repeat meets the same call with the same input again and again, and resolves it once.
-  void resolve(LayerPlan& layer, const Call& call, const LayerMaker& make) {
-    Resolved& known = resolved_[&call];
-    if (known.call.input != layer.input) known = on_stand_ins(layer, make);
-    static_cast<LayerCall&>(layer) = known.call;
-    layer.tensors = known.tensors;
-    add_parameters(parameter_count, known.parameter_count);
-  }
-
-  void resolve_residual(LayerPlan& layer, const Call& call) {
-    if (call.layers.empty()) fail_at(call.place, "residual needs at least one layer");
-    Planner branch(shape, shape.back(), prefix_bytes_ + layer.name.size() + 1);
-    branch.add_all(call.layers);
-    at(call, [&] {
-      Residual::check_shapes(shape, branch.shape);
-      add_parameters(parameter_count, branch.parameter_count);
-    });
-    layer.children = std::move(branch.layers);
-    layer.streams = std::ranges::all_of(layer.children, &LayerPlan::streams);
-  }
-
-  int64_t wanted_width_;
   size_t prefix_bytes_;
   const Call* inferring_ = nullptr;  // the linear() so far
   std::set<std::string> names_;
@@ -188,9 +206,10 @@ NetworkPlan::NetworkPlan(std::string_view description, const NetworkOptions& opt
   require(options.dtype != DType::int64, "network", "the dtype must be float32 or float64, got {}",
           options.dtype);
 
-  Planner planner(options.input, wanted.size() > 1 ? wanted.back() : 0);
-  planner.add_all(calls);
-  const Shape& output = planner.shape;
+  Planner planner(calls, 0);
+  Shape output = options.input;
+  for (const Call* call : planner.calls)
+    output = planner.add(*call, output, wanted.size() > 1 ? wanted.back() : 0, true).output;
   const bool any_batch = !wanted.empty() && (wanted[0] == -1 || output[0] == -1);
   if (!wanted.empty() && (any_batch ? wanted.with(0, output[0]) : wanted) != output) {
     fail_at(

@@ -12,10 +12,7 @@ namespace xtape::detail {
 class Planning {
  public:
   Planning() : outer_(std::exchange(active_, true)) {}
-  ~Planning() {
-    active_ = outer_;
-    set_generator_state(generator_);
-  }
+  ~Planning() { active_ = outer_; }
   Planning(const Planning&) = delete;
   Planning& operator=(const Planning&) = delete;
 
@@ -35,7 +32,7 @@ class Planning {
  private:
   static inline thread_local bool active_ = false;
   bool outer_;
-  GeneratorState generator_ = generator_state();
+  KeepGenerator generator_;
 };
 
 /// A shape with "B" for a batch of -1.

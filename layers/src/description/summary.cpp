@@ -5,6 +5,7 @@
 
 #include <xtape/check.hpp>
 #include <xtape/plan.hpp>
+#include <xtape/runtime.hpp>
 
 #include "planning.hpp"
 
@@ -24,6 +25,15 @@ void walk_plan(const std::vector<LayerPlan>& layers, const Visit& visit, const s
 
 double values_per_example(const Shape& shape) {
   return std::accumulate(shape.begin() + 1, shape.end(), 1.0, std::multiplies<>());
+}
+
+double values_kept(const std::vector<LayerPlan>& layers) {
+  double values = 0;
+  for (const LayerPlan& layer : layers) {
+    values += values_per_example(layer.output) + values_per_example(layer.output.with(-1, layer.scratch)) +
+              values_kept(layer.children);
+  }
+  return values;
 }
 
 std::string with_commas(int64_t number) {
@@ -67,14 +77,18 @@ double NetworkPlan::parameter_bytes() const {
 }
 
 double NetworkPlan::activation_bytes(int64_t batch) const {
-  double values = values_per_example(input());
-  walk_plan(layers_, [&](const LayerPlan& layer, const std::string&, const std::string&) {
-    values += values_per_example(layer.output) + values_per_example(layer.output.with(-1, layer.scratch));
-  });
-  return values * batch * size_of(dtype());
+  return (values_per_example(input()) + values_kept(layers_)) * batch * size_of(dtype());
 }
 
-bool NetworkPlan::takes_ids() const { return !layers_.empty() && layers_[0].operation == "embedding"; }
+int64_t NetworkPlan::inference_batch() const {
+  constexpr double ample_bytes = 32 << 20;  // about a last-level cache
+  constexpr double ample_rows = 1024;       // by then a call's fixed cost no longer shows
+  const double row_bytes = activation_bytes(1);
+  require(row_bytes <= static_cast<double>(memory_limit()), "predict",
+          "one row's activations take {:.0f} MB, past the memory limit of {} MB", row_bytes / 1e6,
+          memory_limit() / 1'000'000);
+  return static_cast<int64_t>(std::clamp(ample_bytes / (row_bytes + 1), 1.0, ample_rows));
+}
 
 bool NetworkPlan::streams() const { return std::ranges::all_of(layers_, &LayerPlan::streams); }
 

@@ -53,6 +53,10 @@ class Model {
   /// probability of each class. A series gives NaN until a window is full.
   Tensor predict(const Table& table, Notes* notes = nullptr) const;
   Tensor predict(const Row& row, Notes* notes = nullptr) const;
+  /// In braces a row of one cell would be ambiguous without this.
+  Tensor predict(std::initializer_list<Row::value_type> row, Notes* notes = nullptr) const {
+    return predict(Row(row), notes);
+  }
   /// Raw values, or token ids. For a table's or a series' model the last axis has one value for each of
   /// `encoding().inputs`: a number, a date's days since 1970 or a category's index, and NaN if missing.
   Tensor predict(const Tensor& x, const Tensor& lengths = {}) const;

@@ -7,6 +7,7 @@
 
 #include "embedded_sources.hpp"
 #include "encoded_rows.hpp"
+#include "model_file.hpp"
 #include "predictions.hpp"
 #include "unicode.hpp"
 
@@ -149,6 +150,7 @@ void check_namespace(std::string_view name) {
 }  // namespace data
 
 std::string Model::export_header(std::string_view name_space) const {
+  data::require_as_described(network_, "export");
   using namespace data;
   check_namespace(name_space);
   Code code;

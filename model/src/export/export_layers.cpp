@@ -38,6 +38,7 @@ class LayerWriter {
     if (operation == "dropout" || operation == "flatten") return x;
     if (is_activation(operation)) return activate(operation, x);
     if (operation == "linear") return linear(path, x);
+    if (operation == "sequential") return write_all(layer.children, path + ".", x);
     if (operation == "residual") return step("add({}, {})", x, write_all(layer.children, path + ".", x));
     if (operation == "feed_forward") {
       const std::string activation = to_string(parse_activation(layer.text("activation")));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <xtape/lbfgs.hpp>
+#include <xtape/named_optimizers.hpp>
 #include <xtape/optimizer.hpp>
 #include <xtape/optimizers.hpp>
 #include <xtape/schedules.hpp>

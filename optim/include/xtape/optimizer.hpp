@@ -48,7 +48,7 @@ class Optimizer {
   struct Update {
     Tensor& parameter;
     const Tensor& gradient;
-    std::span<Tensor> moments;  // in the order of their names; zeros at first, shaped like the parameter
+    std::span<Tensor> moments;  // in the order of their names. The rule may give them any shape.
     int64_t step;               // of this parameter, from 1
     double lr;
     double weight_decay;
@@ -60,6 +60,10 @@ class Optimizer {
 
   /// Changes the parameter and its moments. Nothing done here is recorded.
   virtual void update(const Update& u) = 0;
+  /// What the moment at this place starts as: by default zeros, shaped like the parameter.
+  virtual Tensor initial_moment(const Tensor& parameter, size_t /*place*/) const {
+    return zeros(parameter.shape(), parameter.dtype());
+  }
 
  private:
   struct Group {
@@ -68,12 +72,12 @@ class Optimizer {
   struct Slot {
     Tensor parameter;
     size_t group;
+    DType dtype;  // of the parameter, when its moments were last used
     int64_t steps = 0;
     std::vector<Tensor> moments = {};  // made at the first step, so a frozen parameter has none
   };
 
   void prepare_moments(Slot& slot) const;
-  std::string moment_name(size_t slot, size_t moment) const;
 
   std::vector<std::string> moment_names_;
   std::vector<Group> groups_;

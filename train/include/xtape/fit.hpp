@@ -9,16 +9,16 @@
 #include <vector>
 
 #include <xtape/dataset.hpp>
-#include <xtape/loss.hpp>
+#include <xtape/losses.hpp>
 #include <xtape/optimizer.hpp>
 #include <xtape/ranks.hpp>
 #include <xtape/schedules.hpp>
-#include <xtape/scored.hpp>
+#include <xtape/tape.hpp>
 
 namespace xtape {
 
-/// A mean over the batch, from outputs and targets.
-using Loss = std::function<Tensor(const Tensor& output, const Tensor& target)>;
+/// A mean over the batch, from whatever it holds: the general form of a loss.
+using Objective = std::function<Tensor(const Batch& batch)>;
 using Settings = std::map<std::string, std::string>;
 
 /// The losses at one point of a run.
@@ -43,7 +43,9 @@ struct FitStatus {
 };
 
 struct FitOptions {
-  Loss loss = mse_loss;
+  Loss loss = mse_loss;       // of module(batch.x) against batch.y
+  Objective objective = {};   // if given, in place of `loss`
+  bool higher_order = false;  // for an objective that takes derivatives, from Tape::current()
   int64_t epochs = 10;
   int64_t steps = 0;  // if positive, the budget in place of `epochs`
   int64_t batch = 32;
@@ -69,7 +71,7 @@ struct FitOptions {
   std::function<void(const FitStatus&)> on_measure = {};
   /// On the rank that writes, just before each checkpoint, with the best weights so far.
   std::function<void(const FitStatus&, const State& best)> on_checkpoint = {};
-  /// Asked once a step. True ends the run after that step.
+  /// Asked once a step, and now and then in a long validation. True saves the run and ends it.
   std::function<bool()> should_stop = {};
 };
 

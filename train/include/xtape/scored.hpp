@@ -8,8 +8,6 @@ namespace xtape {
 struct Scored {
   /// Where there is a target for each position of a padded batch, only the real positions are kept.
   Scored(Tensor outputs, const Batch& batch);
-  /// How many targets a mean over this batch stands for. Negative class indices are ignored ones.
-  double count() const;
 
   Tensor output, target;
 };

@@ -1,9 +1,8 @@
-// Reading and writing a file whole.
+// Opening files, and reading one whole.
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <cerrno>
-#include <random>
 
 #include <xtape/check.hpp>
 #include <xtape/files.hpp>
@@ -61,36 +60,6 @@ std::string read_file(const std::filesystem::path& path) {
     content.append(block, 0, count);
   }
   return content;
-}
-
-void write_file(const std::filesystem::path& path, const std::function<void(const Sink&)>& produce) {
-  namespace fs = std::filesystem;
-  std::error_code ignored;
-  const fs::file_status before = fs::status(path, ignored);
-  if (fs::exists(before) && (!fs::is_regular_file(before) || path.parent_path() == "/dev")) {
-    const detail::OpenFile stream(path, O_WRONLY | O_APPEND, path.string());
-    return produce([&](std::string_view bytes) { stream.write(bytes); });
-  }
-
-  const fs::path target = fs::exists(before) ? fs::canonical(path) : fs::current_path() / path;  // past links
-  std::random_device unique;
-  const fs::path partial = target.parent_path() / fmt::format(".partial-{:08x}{:08x}", unique(), unique());
-  const detail::OpenFile file(partial, O_WRONLY | O_CREAT | O_EXCL, path.string());
-  try {
-    if (fs::exists(before)) fs::permissions(partial, before.permissions(), ignored);
-    produce([&](std::string_view bytes) { file.write(bytes); });
-    file.check(::fsync(file.descriptor()) == 0 && ::rename(partial.c_str(), target.c_str()) == 0, "write");
-  } catch (...) {
-    fs::remove(partial, ignored);
-    throw;
-  }
-  // This makes the new name last. Not every file system can, and either version of the file is whole.
-  const int folder = ::open(target.parent_path().c_str(), O_RDONLY | O_CLOEXEC);
-  if (folder >= 0) ::fsync(folder), ::close(folder);
-}
-
-void write_file(const std::filesystem::path& path, std::string_view content) {
-  write_file(path, [&](const Sink& out) { out(content); });
 }
 
 }  // namespace xtape

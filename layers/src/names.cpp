@@ -1,4 +1,4 @@
-#include "suggest.hpp"
+#include <xtape/names.hpp>
 
 #include <algorithm>
 #include <numeric>
