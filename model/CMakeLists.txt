@@ -5,7 +5,7 @@ xtape_compile_with(xtape_model nlohmann_json::nlohmann_json)
 # An exported header carries the library's own formulas, and the few loops that run them.
 set(embedded "")
 foreach(source ${PROJECT_SOURCE_DIR}/core/include/xtape/formulas.hpp ../data/encoding/src/input_formulas.hpp
-               src/export/export_runtime.hpp)
+               ../data/tables/src/keys.hpp src/export/export_runtime.hpp)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
   file(READ ${source} text)
   string(APPEND embedded "${text}")

@@ -6,6 +6,7 @@
 #include <xtape/check.hpp>
 
 #include "cells.hpp"
+#include "messages.hpp"
 #include "predictions.hpp"
 
 namespace xtape {
@@ -15,8 +16,11 @@ namespace {
 class CsvRows {
  public:
   /// A spreadsheet runs a cell that starts as a formula does, unless an apostrophe marks it as text.
+  /// A number is no formula, and nor are signs alone.
   void add_text(std::string_view text) {
-    const bool is_formula = text.find_first_of("=+-@\t\r") == 0 && !read_cell(text).is_number();
+    const bool is_formula = text.find_first_of("=+-@\t\r") == 0 &&
+                            text.find_first_not_of("+-") != std::string_view::npos &&
+                            !read_cell(text).is_number();
     const bool quoted = text.find_first_of("\",;\t\r\n") != std::string_view::npos;
     rows_.append(quoted ? "\"" : "").append(is_formula ? "'" : "");
     for (char c : text) rows_.append(c == '"' ? 2 : 1, c);
@@ -73,13 +77,13 @@ void Model::write_csv(const DataSource& source, const TableOptions& options,
                       const std::vector<std::string>& keep, const Sink& out, Notes* notes) const {
   using namespace data;
   const bool from_table = reads_tables(encoding_);
-  require(from_table || keep.empty(), "--keep", "only a table has columns to keep");
-  const Table table = from_table ? read_table_for(encoding_, source.data, options, false, keep) : Table();
-  const Queries queries = from_table ? queries_of(*this, table, notes) : queries_of(*this, source);
+  require(from_table || keep.empty(), option("keep"), "only a table has columns to keep");
+  const Table table = from_table ? read_table_for(encoding_, source.data, options, keep) : Table();
+  const Queries queries = from_table ? queries_of(*this, table, notes) : queries_of(*this, source, notes);
   const int digits = significant_digits(*this);
   CsvRows csv;
-  std::vector<const Column*> kept;
-  for (const std::string& name : keep) kept.push_back(&table.column(name)), csv.add_text(kept.back()->name);
+  const std::vector<const Column*> kept = table.columns_in(keep);
+  for (const Column* column : kept) csv.add_text(column->name);
 
   for_each_batch(*this, queries, [&](int64_t first, const Tensor& batch) {
     const int64_t width = batch.shape().back(), positions = batch.shape().row_elements() / width;
@@ -88,7 +92,7 @@ void Model::write_csv(const DataSource& source, const TableOptions& options,
         encoding_.classifies() ? labels(batch) : std::vector<std::string>();
     const double* value = batch.data<double>();
     for (int64_t row = 0; row < batch.shape()[0]; ++row) {
-      for (const Column* column : kept) csv.add_text(column->verbatim[first + row]);
+      for (const Column* column : kept) csv.add_text(column->written(first + row));
       for (int64_t position = 0; position < positions; ++position) {
         if (encoding_.classifies()) csv.add_text(likeliest[row * positions + position]);
         for (int64_t i = 0; i < width; ++i) csv.add_number(*value++, digits);

@@ -15,8 +15,8 @@ namespace {
 bool is_sound(const Feature& feature) {
   const auto positive = [](double value) { return std::isfinite(value) && value > 0; };
   return std::isfinite(feature.mean) && positive(feature.scale) &&
-         feature.categories.size() <= max_categories &&
-         std::all_of(feature.periods.begin(), feature.periods.end(), positive);
+         feature.categories.size() <= max_categories && feature.first_year >= 0 &&
+         feature.first_year < 10000 && std::all_of(feature.periods.begin(), feature.periods.end(), positive);
 }
 
 bool fits_table(const Encoding& e) {

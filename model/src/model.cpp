@@ -44,9 +44,9 @@ Queries queries_of(const Model& model, const Table& table, Notes* notes) {
   return queries;
 }
 
-Queries queries_of(const Model& model, const DataSource& source) {
+Queries queries_of(const Model& model, const DataSource& source, Notes* notes) {
   require(model.encoding().kind != DataKind::text, "predict", "the model is of text: use `xtape generate`");
-  return array_queries(source, model.encoding(), model.network().dtype());
+  return array_queries(source, model.encoding(), model.network().dtype(), notes);
 }
 
 void for_each_batch(const Model& model, const Queries& queries,
@@ -112,8 +112,8 @@ Tensor Model::predict(const Tensor& x, const Tensor& lengths) const {
 
 Tensor Model::predict_file(const DataSource& source, const TableOptions& options, Notes* notes) const {
   if (data::reads_tables(encoding_))
-    return predict(data::read_table_for(encoding_, source.data, options, false), notes);
-  return data::predict_all(*this, data::queries_of(*this, source));
+    return predict(data::read_table_for(encoding_, source.data, options), notes);
+  return data::predict_all(*this, data::queries_of(*this, source, notes));
 }
 
 std::vector<std::string> Model::labels(const Tensor& probabilities) const {

@@ -6,7 +6,7 @@
 #include <xtape/check.hpp>
 
 #include "encoding_json.hpp"
-#include "unicode.hpp"
+#include "messages.hpp"
 
 namespace xtape {
 

@@ -18,6 +18,6 @@ inline bool reads_tables(const Encoding& encoding) {
 }
 
 /// The queries in a file of arrays. A model of text has none: it generates.
-Queries queries_of(const Model& model, const DataSource& source);
+Queries queries_of(const Model& model, const DataSource& source, Notes* notes);
 
 }  // namespace xtape::data

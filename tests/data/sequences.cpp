@@ -21,10 +21,10 @@ DataSource in_memory(const Tensor& x, const Tensor& y, const Tensor& lengths = {
 
 TEST_CASE("no value from after its origin reaches a window") {
   const Prepared data = prepared(levels, windowed);
-  CHECK(data.encoding.input == Shape{-1, 4, 4});  // the date's trend and week, and the level
+  CHECK(data.encoding.input == Shape{-1, 4, 4});  // the level, and the date's trend and week
   CHECK(data.encoding.output_names() == std::vector<std::string>{"level+1", "level+2"});
   const auto first_of = [&](const Dataset& examples) { return examples.gather(std::vector<int64_t>{0}); };
-  CHECK(near(data.encoding.decode(slice(first_of(data.train).x, 2, 3, 4)), {100, 101, 102, 103}));
+  CHECK(near(data.encoding.decode(slice(first_of(data.train).x, 2, 0, 1)), {100, 101, 102, 103}));
   CHECK(near(data.encoding.decode(first_of(data.train).y), {104, 105}));
   CHECK(near(data.encoding.decode(amax(everything(data.train).y, {}, true)), {139}));
   CHECK(near(data.encoding.decode(first_of(data.valid).y), {140, 141}));
@@ -49,7 +49,7 @@ TEST_CASE("a series is put in the order of time") {
   CHECK(same_examples(prepared(years(1999, -1), windowed), prepared(years(1950, 1), windowed)));
   CHECK_FAILS(prepared(levels + day_line(3), windowed), "E_DATA", "line 52", "repeated time", "line 5");
   CHECK_FAILS(prepared(levels + ",7", windowed), "E_DATA", "line 52");
-  CHECK_FAILS(prepared(levels, {.targets = {"level"}, .window = 45}), "E_DATA", "--window 45");
+  CHECK_FAILS(prepared(levels, {.targets = {"level"}, .window = 45}), "E_DATA", "`window = 45`");
   CHECK(noted(prepared(levels + day_line(60), windowed).notes, {"1 gap", "lines 51 and 52"}));
 }
 
@@ -58,7 +58,7 @@ TEST_CASE("a row with no target still counts as history") {
   CHECK(data.train.rows() == prepared(levels, windowed).train.rows() - 2);
   const Batch after = data.train.gather(std::vector<int64_t>{5});
   CHECK(near(data.encoding.decode(after.y), {111, 112}));
-  CHECK(near(slice(after.x, 2, 4, 5), {0, 0, 0, 1}));
+  CHECK(near(slice(after.x, 2, 1, 2), {0, 0, 0, 1}));
 }
 
 TEST_CASE("a series' forecasts stand in the file's order, and wait for a full window") {
@@ -86,8 +86,8 @@ TEST_CASE("text is read as code points, and validated on its end") {
   CHECK(values(valid.y) == std::vector<double>{2, 1, -100});
   CHECK(values(data.encoding.encode_text("éa")) == std::vector<double>{3, 1});
   CHECK_FAILS(data.encoding.encode_text("a€"), "E_DATA", "€", "U+20AC");
-  CHECK_FAILS(prepared("abc", {.context = 8}), "E_DATA", "--context 8");
-  CHECK_FAILS(prepared("ab\ncaf\xE9 abc", {.context = 2}), "E_DATA", "line 2", "--encoding");
+  CHECK_FAILS(prepared("abc", {.context = 8}), "E_DATA", "`context = 8`");
+  CHECK_FAILS(prepared("ab\ncaf\xE9 abc", {.context = 2}), "E_DATA", "line 2", "`encoding =");
 }
 
 TEST_CASE("one-axis integer labels are classes, and others are numbers") {
@@ -107,6 +107,51 @@ TEST_CASE("one-axis integer labels are classes, and others are numbers") {
   CHECK(model_for(numbers.encoding).predict(x).shape() == Shape{2});
   CHECK_FAILS(prepare(in_memory(x, ones({3})), {}), "E_DATA", "labels have 3 rows", "2 rows");
   CHECK_FAILS(prepare(in_memory(x, Tensor({1.0, double{NAN}}, {2})), {}), "E_DATA", "row 1", "finite");
+}
+
+TEST_CASE("labels are classes if they recur, and amounts if they do not") {
+  const auto classes = [](int64_t rows, auto label) {
+    std::vector<decltype(label(0))> labels;
+    for (int64_t i = 0; i < rows; ++i) labels.push_back(label(i));
+    return prepare(in_memory(randn({rows, 2}), Tensor(labels, {rows})), {}).encoding.classes.size();
+  };
+  CHECK(classes(1000, [](int64_t i) { return i * i % 9973; }) == 0);
+  CHECK(classes(30000, [](int64_t i) { return i % 2500; }) == 0);
+  CHECK(classes(600, [](int64_t i) { return i % 150 * 7; }) == 0);
+  CHECK(classes(600, [](int64_t i) { return i % 150; }) == 150);
+  CHECK(classes(600, [](int64_t i) { return i % 50 * 7; }) == 50);
+  CHECK(classes(50, [](int64_t i) { return i % 2 * 1.0; }) == 2);
+  CHECK(classes(50, [](int64_t i) { return i % 2 - 0.5; }) == 2);
+  CHECK(classes(50, [](int64_t i) { return i % 3 * 1.0; }) == 0);
+}
+
+TEST_CASE("a wild value in an array changes no scale") {
+  const Tensor x = rand({500, 2}, DType::float64), y = rand({500}, DType::float64);
+  const Prepared clean = prepare(in_memory(x.clone(), y.clone()), {.valid_fraction = 0});
+  x.mutable_data<double>()[7] = 1e8, y.mutable_data<double>()[20] = -1e8;
+  const Prepared wild = prepare(in_memory(x, y), {.valid_fraction = 0});
+  CHECK(wild.encoding.inputs[1].scale == Approx(clean.encoding.inputs[1].scale).epsilon(0.01));
+  CHECK(wild.encoding.targets[0].scale == Approx(clean.encoding.targets[0].scale).epsilon(0.01));
+  CHECK(wild.train.rows() == 499);
+  CHECK(noted(wild.notes, {"1 value far outside", "1e+08"}));
+  CHECK(noted(wild.notes, {"skipped 1 row", "row 20"}));
+}
+
+TEST_CASE("two-digit years and weeks keep a series in order") {
+  const auto years = [](const char* format) {
+    return lines_of("day,level", 42,
+                    [=](int i) { return fmt::format(fmt::runtime(format), 55 + i, i * 5 % 7); });
+  };
+  CHECK(same_examples(prepared(years("31/01/{},{}"), windowed), prepared(years("19{}-01-31,{}"), windowed)));
+  DataOptions weekly = windowed;
+  weekly.table.date_format = "%Y-W%W";
+  const std::string weeks =
+      lines_of("week,level", 40, [](int i) { return fmt::format("2024-W{:02},{}", i + 1, i % 7); });
+  const std::string serials =
+      lines_of("sold,level", 40, [](int i) { return fmt::format("{},{}", 45292 + 7 * i, i % 7); });
+  const Prepared data = prepared(serials, windowed);
+  CHECK(data.encoding.time.date_format == "serial");
+  CHECK(same_examples(prepared(weeks, weekly), data));
 }
 
 TEST_CASE("padding counts for nothing") {

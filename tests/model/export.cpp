@@ -27,6 +27,8 @@ constexpr const char* program = R"(
 #include "series.hpp"
 #include "arrays.hpp"
 #include "ids.hpp"
+#include "cells.hpp"
+#include "old.hpp"
 #include <cstdio>
 
 void show(double value) { std::printf("%.17g\n", value); }
@@ -52,7 +54,54 @@ int main() {
   ids::Output z;
   ids::predict({4, 0}, z);
   for (double value : z) show(value);
+  for (std::string_view cell : {CELLS}) {
+    cells::Output now;
+    cells::predict({cell, cell, cell}, now);
+    show(now.y);
+  }
+  for (std::string_view cell : {CELLS}) {
+    old::Output before;
+    old::predict({cell, cell, 30, 40, "a"}, before);
+    show(before.y);
+  }
 })";
+
+/// Spellings that a header and `predict` might read differently.
+const std::vector<std::string> cells = {"",
+                                        "NA",
+                                        "na",
+                                        "N/A",
+                                        "null",
+                                        "EU",
+                                        " eu\t",
+                                        "\u00A0Évry",
+                                        "évry",
+                                        "E\u0301VRY",
+                                        "Evry",
+                                        "ＥＵ",
+                                        "Vi\u1EC7t Nam",
+                                        "Viê\u0323t\u00A0 nam",
+                                        "STRASSE",
+                                        "straße",
+                                        "a b",
+                                        "a\u00A0b",
+                                        "hid",
+                                        "hId",
+                                        "HID",
+                                        "12",
+                                        "12.0",
+                                        "12.00",
+                                        "3.1",
+                                        "3.10",
+                                        "3E2",
+                                        "300",
+                                        "007",
+                                        "1234567890123456789",
+                                        "ΟΔΌΣ",
+                                        "東京",
+                                        "京",
+                                        "\U0001F600",
+                                        std::string(200, 'x')};
 
 }  // namespace
 
@@ -95,7 +144,26 @@ TEST_CASE("an exported header compiles alone, never allocates and agrees with it
   const Model ids(Network("embedding(5, 3); linear(2)", {.input = {-1, 2}}));
   add(ids, "ids.hpp", "ids", ids.predict(Tensor({4, 0}, {1, 2})));
 
-  folder.write("main.cpp", program);
+  const std::string spelled = lines_of("place,sound,code,y", 90, [](int i) {
+    const char *places[] = {"Évry", "EU", "NA", "Vi\u1EC7t Nam", "Straße", "οδός", "東京", "a b", ""},
+               *sounds[] = {"hid", "hId", "", "had"},
+               *codes[] = {"12", "3.1", "3.10", "3E2", "1234567890123456789"};
+    return fmt::format("{},{},{},{}", places[i % 9], sounds[i % 4], codes[i % 5], i);
+  });
+  const Model now =
+      shaken(prepared(spelled, {.targets = {"y"}, .categorical = {"place,code"}}).encoding, "linear()");
+  const Model before = Model::load(fixture("model/fixtures/format1/amounts.safetensors"));
+  const auto each_cell = [](const char* header, const char* row) {
+    return table_of(lines_of(header, static_cast<int>(cells.size()),
+                             [&](int i) { return fmt::format(fmt::runtime(row), cells[i]); }));
+  };
+  add(now, "cells.hpp", "cells", now.predict(each_cell("place,sound,code,more", "{0},{0},{0},1")));
+  add(before, "old.hpp", "old",
+      before.predict(each_cell("kind,code,born,x,label", "{0},{0},1970-01-31,40,a")));
+  std::string literals;
+  for (const std::string& cell : cells) literals += '"' + cell + "\",";
+
+  folder.write("main.cpp", replaced(program, "CELLS", literals));
   const std::string commands = fmt::format(
       "cd '{0}' && '{1}' -std=c++17 -Wall -Wextra -Wpedantic -Werror -fno-exceptions -c main.cpp && "
       "! nm -uC main.o | grep -E 'operator new|alloc' && '{1}' main.o -o main && ./main > out",
@@ -110,5 +178,5 @@ TEST_CASE("export names what it cannot do") {
   const Model model(Network("linear(4); residual(attention(2))", {.input = {-1, 3, 4}}));
   CHECK_FAILS(model.export_header(), "E_CONSTRAINT", "n1.n0", "attention");
   for (const char* name : {"", "2d", "class", "a::", "a b", "std"})
-    CHECK_FAILS(model.export_header(name), "--namespace");
+    CHECK_FAILS(model.export_header(name), "`name_space`");
 }

@@ -46,6 +46,16 @@ inline Prepared prepared(const std::string& text, const DataOptions& options = {
   return prepare({TempFolder().write("t.csv", text)}, options);
 }
 
+inline const DataOptions no_split{.targets = {"y"}, .valid_fraction = 0};
+
+/// The column `name`, beside one that is always kept.
+inline Prepared with_column(const std::string& name, const std::function<std::string(int)>& cell,
+                            const DataOptions& options = no_split, int rows = 40) {
+  return prepared(lines_of(name + ",kept,y", rows,
+                           [&](int i) { return fmt::format("{},{},{}.5", cell(i), i % 3, i % 7); }),
+                  options);
+}
+
 inline Batch everything(const Dataset& examples) { return examples.gather(0, examples.rows()); }
 
 inline Verdict same_examples(const Prepared& a, const Prepared& b) {

@@ -9,7 +9,8 @@
 #include "cells.hpp"
 #include "encoded_rows.hpp"
 #include "input_formulas.hpp"
-#include "unicode.hpp"
+#include "messages.hpp"
+#include "scales.hpp"
 
 namespace xtape::data {
 namespace {
@@ -119,16 +120,26 @@ Values strata_of(const Arrays& arrays) {
 Prepared prepare_arrays(const Request& request) {
   const DataOptions& options = request.options;
   const Arrays arrays(request.source);
-  require(static_cast<bool>(arrays.y), arrays.x.name,
-          "an array needs its labels: give --labels, or --valid-labels with --valid");
+  require(static_cast<bool>(arrays.y), arrays.x.name, "an array needs its labels: give {}, or {} with {}",
+          option("labels"), option("valid.labels"), option("valid"));
   if (arrays.rows() == 0) fail(ErrorCode::data, arrays.x.name, "the array has no rows");
   const bool classifies =
       request.given != nullptr ? request.given->classifies() : labels_are_classes(arrays, options);
-  Split split = split_rows(count_up(0, arrays.rows()), strata_of(arrays), classifies, request);
   Prepared out;
+  Values strata = strata_of(arrays);
+  Indices rows = count_up(0, arrays.rows());
+  if (!classifies && request.for_training && (request.given == nullptr || request.given->rules > 1)) {
+    const Indices wild = remove_wild_targets(strata);
+    std::erase_if(rows, [&](int64_t row) { return std::isnan(strata[row]); });
+    if (!wild.empty())
+      out.notes.push_back(fmt::format("skipped {} whose label is far beyond all others; the first is row {}",
+                                      counted(std::ssize(wild), "row"), wild[0]));
+  }
+  Split split = split_rows(rows, strata, classifies, request);
   out.encoding =
       request.given != nullptr ? *request.given : fit_arrays(arrays, options, split.train, out.notes);
   check_arrays(arrays, out.encoding);
+  note_far_values(arrays, out.encoding, out.notes);
 
   const Tensor classes = classifies ? encode_labels(arrays, out.encoding) : Tensor();
   const auto gather = [inputs = gather_inputs(arrays, out.encoding, options.dtype), classes,
@@ -145,10 +156,11 @@ Prepared prepare_arrays(const Request& request) {
   return out;
 }
 
-Queries array_queries(const DataSource& source, const Encoding& encoding, DType dtype) {
+Queries array_queries(const DataSource& source, const Encoding& encoding, DType dtype, Notes* notes) {
   const Arrays arrays(
       {source.data, {}, source.lengths, {.x = source.tensors.x, .lengths = source.tensors.lengths}});
   check_arrays(arrays, encoding);
+  if (notes != nullptr) note_far_values(arrays, encoding, *notes);
   return {{arrays.rows(), gather_inputs(arrays, encoding, dtype)}};
 }
 

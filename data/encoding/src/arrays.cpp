@@ -9,7 +9,7 @@
 #include <xtape/ops.hpp>
 
 #include "features.hpp"
-#include "unicode.hpp"
+#include "messages.hpp"
 
 namespace xtape::data {
 namespace {
@@ -21,6 +21,7 @@ Array open_array(const std::filesystem::path& path, const Tensor& tensor, const 
             packed->shape,
             packed->type.dtype() == DType::int64,
             packed->type.size == 1,
+            packed->type.dtype() == DType::float32,
             [packed](Dataset::Rows rows) { return packed->unpack(rows); },
             packed->bytes};
   }
@@ -30,6 +31,7 @@ Array open_array(const std::filesystem::path& path, const Tensor& tensor, const 
           tensor.shape(),
           tensor.dtype() == DType::int64,
           false,
+          tensor.dtype() == DType::float32,
           [constant](Dataset::Rows rows) { return take_rows(constant, rows); },
           constant.bytes()};
 }
@@ -47,22 +49,6 @@ void check_lengths(const Arrays& arrays) {
            arrays.x.shape[1]);
     }
   }
-}
-
-/// One feature for each position of the last axis; or one for all, as suits an image's pixels.
-std::vector<Feature> fit_scales(const Arrays& arrays, const Array& array, const Indices& train) {
-  const bool shared =
-      array.shape.size() == 1 || array.is_bytes || (array.shape.size() == 2 && arrays.is_padded(array));
-  std::vector<Moments> moments(shared ? 1 : array.shape.back());
-  arrays.for_each_row(array, train, [&](int64_t, std::span<const double> values) {
-    for (size_t first = 0; first < values.size(); first += moments.size()) {
-      for (size_t i = 0; i < moments.size(); ++i) moments[i].add(values[first + i]);
-    }
-  });
-  std::vector<Feature> features;
-  features.reserve(moments.size());
-  for (const Moments& one : moments) features.push_back(one.feature(""));
-  return features;
 }
 
 /// One more than the greatest id, or 0 if the inputs are not ids.
@@ -83,18 +69,22 @@ int64_t find_vocabulary(const Arrays& arrays, std::optional<bool> asked) {
 
 void fit_array_classes(const Arrays& arrays, const Indices& train, Encoding& encoding) {
   std::map<double, int64_t> seen;
+  std::optional<double> fraction;  // which only one of two classes may be
   arrays.for_each_row(arrays.y, count_up(0, arrays.rows()), [&](int64_t row, std::span<const double> labels) {
     const bool trains = std::binary_search(train.begin(), train.end(), row);
     for (double label : labels) {
-      if (label != std::round(label))
-        fail(ErrorCode::data, arrays.y.name, "row {}: the class {} is not whole", row, label);
       if (label != ignored_target && seen.size() <= max_classes) seen[label] += trains;
+      if (label != std::round(label)) fraction = label;
+      if (fraction && seen.size() > 2)
+        fail(ErrorCode::data, arrays.y.name, "the class {} is not whole", *fraction);
     }
   });
   check_class_count(seen.size(), arrays.y.name);
   std::vector<int64_t> counts;
   for (const auto& [label, count] : seen)
-    encoding.classes.push_back(fmt::format("{:.0f}", label + 0.0)), counts.push_back(count);
+    encoding.classes.push_back(label == std::round(label) ? fmt::format("{:.0f}", label + 0.0)
+                                                          : fmt::format("{}", label)),
+        counts.push_back(count);
   encoding.class_shares = class_shares(counts);
 }
 
@@ -164,7 +154,21 @@ void Arrays::for_each_row(const Array& array, const Indices& rows,
 }
 
 bool labels_are_classes(const Arrays& arrays, const DataOptions& options) {
-  return options.classify.value_or(arrays.y.is_integer && arrays.y.shape.size() == 1);
+  constexpr size_t few = 20, most = 1000;
+  const Array& y = arrays.y;
+  if (options.classify || y.shape.row_elements() > 1 || y.shape.size() > 2)
+    return options.classify.value_or(false);
+  std::set<double> labels;
+  arrays.for_each_row(y, count_up(0, arrays.rows()), [&](int64_t, std::span<const double> row) {
+    if (labels.size() <= most) labels.insert(row.begin(), row.end());
+  });
+  if (!y.is_integer || y.shape.size() > 1)
+    return labels.size() == 2 && arrays.rows() > 2 && !labels.contains(ignored_target);
+  labels.erase(ignored_target);
+  if (labels.size() <= few || labels.size() > most) return labels.size() <= few;
+  // Classes recur. Amounts do too, if less, and leave gaps between them.
+  const bool has_gaps = *labels.rbegin() - *labels.begin() >= static_cast<double>(labels.size());
+  return arrays.rows() >= (has_gaps ? 10 : 2) * std::ssize(labels);
 }
 
 Encoding fit_arrays(const Arrays& arrays, const DataOptions& options, const Indices& train, Notes& notes) {
@@ -182,15 +186,15 @@ Encoding fit_arrays(const Arrays& arrays, const DataOptions& options, const Indi
     if (arrays.y.shape.size() == 2 && arrays.y.shape[1] > 1 && arrays.is_padded(arrays.y)) {
       fail(ErrorCode::data, arrays.y.name,
            "labels {} of padded sequences may be one for each position, or as many for each sequence; "
-           "for the first, save them as [N, T, 1], or give --loss cross_entropy if they are classes",
-           arrays.y.shape);
+           "for the first, save them as [N, T, 1], or give {} if they are classes",
+           arrays.y.shape, option("classify", "true"));
     }
     encoding.targets = fit_scales(arrays, arrays.y, train);
     encoding.output = batch_shape(arrays.y);
     encoding.flat_labels = arrays.y.shape.size() == 1;
     const bool suggest = arrays.y.is_integer && !options.classify;
     notes.push_back(fmt::format("labels {}: numbers{}", arrays.y.shape,
-                                suggest ? "; if they are classes, give --loss cross_entropy" : ""));
+                                suggest ? "; if they are classes, give " + option("classify", "true") : ""));
   }
   return encoding;
 }

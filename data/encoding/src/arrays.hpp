@@ -11,7 +11,7 @@ namespace xtape::data {
 struct Array {
   std::string name;
   Shape shape;
-  bool is_integer = false, is_bytes = false;
+  bool is_integer = false, is_bytes = false, is_float32 = false;
   std::function<Tensor(Dataset::Rows)> take;  // empty if there is no such array
   std::span<const std::byte> bytes;           // which `take` keeps alive
 
@@ -36,6 +36,10 @@ struct Arrays {
 /// Fits an encoding, or checks the data against one. The second takes labels only if there are some.
 Encoding fit_arrays(const Arrays& arrays, const DataOptions& options, const Indices& train, Notes& notes);
 void check_arrays(const Arrays& arrays, const Encoding& encoding);
+/// One feature for each position of the last axis; or one for all, as suits an image's pixels.
+std::vector<Feature> fit_scales(const Arrays& arrays, const Array& array, const Indices& train);
+/// Notes the inputs that are far from any that training met.
+void note_far_values(const Arrays& arrays, const Encoding& encoding, Notes& notes);
 bool labels_are_classes(const Arrays& arrays, const DataOptions& options);
 
 }  // namespace xtape::data

@@ -1,28 +1,20 @@
 #include "columns.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <map>
-#include <unordered_map>
+#include <set>
 
 #include <xtape/check.hpp>
 
+#include "categories.hpp"
 #include "cells.hpp"
-#include "unicode.hpp"
+#include "keys.hpp"
+#include "messages.hpp"
+#include "scales.hpp"
 
 namespace xtape::data {
 namespace {
-
-std::string as_written(const Column& column, int64_t row) {
-  if (!column.verbatim.empty()) return column.verbatim[row];
-  if (!column.is_number(row)) return column.text(row);
-  const Form form = column.forms[row];
-  const bool either = form == Form::point_or_thousands || form == Form::comma_or_thousands;
-  std::string text = either ? fmt::format("{:.3f}", column.values[row]) : column.text(row);
-  if (form == Form::comma || form == Form::comma_or_thousands)
-    std::replace(text.begin(), text.end(), '.', ',');
-  return text;
-}
 
 std::vector<bool> find_placeholders(const Column& column) {
   std::vector<bool> found;
@@ -39,47 +31,15 @@ std::pair<Form, Form> unreadable_forms(const Table& table, const Column& column)
   return {Form::comma_or_thousands, table.options.separator == ';' ? Form::point_or_thousands : Form::comma};
 }
 
-/// Each distinct spelling in a column, and which of them each row has.
-struct Spellings {
-  std::vector<std::string> texts;
-  std::vector<int64_t> counts;
-  Values of_row;
-};
-
-Spellings list_spellings(const Column& column) {
-  Spellings found{{}, {}, Values(column.forms.size(), NAN)};
-  for (const Column::Word& word : column.words) found.texts.push_back(word.text);
-  found.counts.resize(found.texts.size());
-  std::unordered_map<double, size_t> numbers;
-  for (int64_t row = 0; row < std::ssize(column.forms); ++row) {
-    if (column.is_missing(row)) continue;
-    const size_t place = column.is_word(row)
-                             ? column.word_index(row)
-                             : numbers.try_emplace(column.number(row), found.texts.size()).first->second;
-    if (place == found.texts.size()) {
-      const std::string written = as_written(column, row);
-      const bool is_code = written.find_first_not_of("0123456789") == std::string::npos;  // such as 007
-      found.texts.push_back(is_code ? written : column.text(row));
-      found.counts.push_back(0);
-    }
-    ++found.counts[place], found.of_row[row] = static_cast<double>(place);
-  }
-  return found;
-}
-
-Values recode(Values codes, const Values& new_codes) {
-  for (double& code : codes) code = std::isnan(code) ? code : new_codes[static_cast<size_t>(code)];
-  return codes;
-}
-
 template <class Test>
 void note_cells(const Table& table, const Column& column, const Values& values, Test test,
-                std::string_view what, std::string_view treatment, Notes& notes) {
+                std::string_view what, std::string_view treatment, Notes& notes,
+                std::string_view where = "") {
   const int64_t first = std::find_if(values.begin(), values.end(), test) - values.begin();
   if (first == table.rows()) return;
-  const std::string cell = column.is_missing(first) ? "" : shown(column.text(first)) + " ";
-  notes.push_back(fmt::format("column {}: {} (the first {}on line {}), taken as {}", shown(column.name),
-                              counted(std::count_if(values.begin(), values.end(), test), what),
+  const std::string cell = column.is_missing(first) ? "" : shown(column.written(first)) + " ";
+  notes.push_back(fmt::format("column {}: {}{} (the first {}on line {}), taken as {}", shown(column.name),
+                              counted(std::count_if(values.begin(), values.end(), test), what), where,
                               cell.empty() ? "" : "is " + cell, table.lines[first], treatment));
 }
 
@@ -87,7 +47,7 @@ void note_cells(const Table& table, const Column& column, const Values& values, 
 
 void refuse_cell(const Table& table, const Column& column, int64_t row, std::string_view why) {
   fail(ErrorCode::data, table.source, "line {}, column {}: {} {}", table.lines[row], shown(column.name),
-       shown(as_written(column, row)), why);
+       shown(column.written(row)), why);
 }
 
 Census take_census(const Column& column) {
@@ -112,70 +72,71 @@ bool holds_numbers(const Column& column) {
   return census.numbers > census.words && (census.numbers >= 9 * census.words || has_fractions(column));
 }
 
+bool holds_long_codes(const Column& column) {
+  constexpr size_t exact_digits = 15;
+  const auto is_long = [](std::string_view text) {
+    return text.size() > exact_digits && keys::is_digits(text);
+  };
+  return 2 * column.spellings.size() <= column.spelled_rows.size() &&
+         std::ranges::any_of(column.spellings, is_long) && !has_fractions(column);
+}
+
+size_t count_distinct(const Values& values, size_t enough) {
+  std::set<double> distinct;
+  for (size_t i = 0; i < values.size() && distinct.size() < enough; ++i) {
+    if (!std::isnan(values[i])) distinct.insert(values[i]);
+  }
+  return distinct.size();
+}
+
 Values read_numbers(const Table& table, const Column& column) {
   for (const Column::Word& word : column.words) {
     if (is_placeholder(word.text)) continue;
-    refuse_cell(
-        table, column, word.first_row,
-        "is not a number; mend or empty the cell, or train with the column in --categorical or --ignore");
+    refuse_cell(table, column, word.first_row,
+                fmt::format("is not a number; mend or empty the cell, or train with the column in {} or {}",
+                            option("categorical"), option("ignore")));
   }
   const auto [unreadable, also_unreadable] = unreadable_forms(table, column);
-  Values values(table.rows());
-  for (int64_t row = 0; row < table.rows(); ++row) {
+  // Most forms hold their final value. One test for all the others keeps the loop's branch predictable.
+  std::array<bool, 8> needs_care{};
+  const Form grouped = column.decimal == ',' ? Form::point_or_thousands : Form::comma_or_thousands;
+  for (Form form : {Form::missing, Form::word, grouped, unreadable, also_unreadable})
+    needs_care[static_cast<size_t>(form)] = true;
+  Values values = column.values;
+  for (int64_t row = 0; row < std::ssize(values); ++row) {
+    if (!needs_care[static_cast<size_t>(column.forms[row])]) continue;
     if (column.forms[row] == unreadable || column.forms[row] == also_unreadable) {
-      refuse_cell(table, column, row,
-                  column.decimal == 0
-                      ? "may have decimals or thousands; give --decimal . or --decimal ,"
-                      : fmt::format("does not fit the column's decimal mark, \"{}\"; mend the "
-                                    "cell, or check --decimal",
-                                    column.decimal));
+      refuse_cell(
+          table, column, row,
+          column.decimal == 0
+              ? fmt::format("may have decimals or thousands; give {} or {}", option("decimal", "."),
+                            option("decimal", ","))
+              : fmt::format("does not fit the column's decimal mark, \"{}\"; mend the cell, or check {}",
+                            column.decimal, option("decimal")));
     }
     values[row] = column.number(row);
   }
   return values;
 }
 
-Categories read_categories(const Column& column) {
-  Spellings spellings = list_spellings(column);
-  std::map<std::pair<double, std::string>, std::vector<size_t>> groups;  // numbers by size, then words
-  for (size_t i = 0; i < spellings.texts.size(); ++i) {
-    const Cell cell = read_cell(spellings.texts[i]);
-    groups[{cell.is_number() ? cell.value : INFINITY, category_key(spellings.texts[i])}].push_back(i);
-  }
-  Categories categories;
-  Values code_of_spelling(spellings.texts.size());
-  const auto rarer = [&](size_t a, size_t b) { return spellings.counts[a] < spellings.counts[b]; };
-  for (const auto& [key, group] : groups) {
-    for (size_t i : group) code_of_spelling[i] = static_cast<double>(categories.labels.size());
-    categories.labels.push_back(spellings.texts[*std::max_element(group.begin(), group.end(), rarer)]);
-  }
-  categories.codes = recode(std::move(spellings.of_row), code_of_spelling);
-  return categories;
-}
-
-Values match_categories(const Column& column, const std::vector<std::string>& known) {
-  std::unordered_map<std::string, double> places;
-  for (size_t i = 0; i < known.size(); ++i) places.emplace(category_key(known[i]), i);
-  Spellings spellings = list_spellings(column);
-  Values code_of_spelling;
-  for (const std::string& text : spellings.texts) {
-    const auto place = places.find(category_key(text));
-    code_of_spelling.push_back(place == places.end() ? unseen : place->second);
-  }
-  return recode(std::move(spellings.of_row), code_of_spelling);
-}
-
-Values read_feature(const Table& table, const Feature& feature, Notes& notes) {
+Values read_feature(const Table& table, const Feature& feature, Notes& notes, bool is_fitted_here) {
   const Column& column = table.column(feature.name);
-  const bool is_category = feature.type == Feature::Type::category;
-  Values values = is_category                           ? match_categories(column, feature.categories)
-                  : feature.type == Feature::Type::date ? read_dates(table, column, feature.date_format)
-                                                        : read_numbers(table, column);
+  const bool is_category = feature.type == Feature::Type::category,
+             is_date = feature.type == Feature::Type::date;
+  Values values = is_category ? match_categories(column, feature.categories, feature.matching,
+                                                 is_fitted_here ? nullptr : &notes)
+                  : is_date   ? read_dates(table, feature)
+                              : read_numbers(table, column);
   if (feature.pooled) {
     std::replace(values.begin(), values.end(), unseen, static_cast<double>(feature.categories.size()));
   } else if (is_category) {
     note_cells(
         table, column, values, [](double v) { return v == unseen; }, "unseen value", "no category", notes);
+  } else {
+    const auto is_far = [fence = familiar_values(feature)](double v) {
+      return v < fence.least || v > fence.most;
+    };
+    note_cells(table, column, values, is_far, "value", "less extreme", notes, " far outside the usual range");
   }
   if (!feature.indicator) {
     note_cells(

@@ -1,6 +1,7 @@
-// Reading a whole column as numbers, dates or categories.
+// Reading a whole column as numbers or dates.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,26 +25,21 @@ Census take_census(const Column& column);
 bool has_fractions(const Column& column);
 /// Whether any words in it are strays: it is 90% numbers, or mostly numbers and those are measurements.
 bool holds_numbers(const Column& column);
+/// Whether its numbers recur, and have more digits than a double keeps.
+bool holds_long_codes(const Column& column);
+/// Counts no further than `enough`, and no NaN.
+size_t count_distinct(const Values& values, size_t enough);
 
 /// Refuses a stray word, and a number whose decimal mark is unsettled or against the column's.
 Values read_numbers(const Table& table, const Column& column);
 
-/// The format that reads most of the column, or "" if it holds no dates. Refuses two that read it equally
-/// well.
-std::string find_date_format(const Table& table, const Column& column);
-Values read_dates(const Table& table, const Column& column, const std::string& format);
+/// A date feature with the format that reads most of the column, if one does. Refuses two that read it
+/// equally well.
+std::optional<Feature> find_dates(const Table& table, const Column& column);
+Values read_dates(const Table& table, const Feature& date);
 
-struct Categories {
-  std::vector<std::string> labels;  // in order, each in its commonest spelling
-  Values codes;                     // places in `labels`
-};
-Categories read_categories(const Column& column);
-
-inline constexpr double unseen = -1;
-/// Places in `known`, or `unseen`.
-Values match_categories(const Column& column, const std::vector<std::string>& known);
-
-/// The feature's column, read as training read it. Notes what training did not meet.
-Values read_feature(const Table& table, const Feature& feature, Notes& notes);
+/// The feature's column, read as training read it. Notes what training did not meet and, unless the
+/// feature `is_fitted_here`, the cells that are spelled otherwise than in training.
+Values read_feature(const Table& table, const Feature& feature, Notes& notes, bool is_fitted_here = false);
 
 }  // namespace xtape::data

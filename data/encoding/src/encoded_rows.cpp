@@ -1,6 +1,8 @@
 #include "encoded_rows.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <tuple>
 
 #include <xtape/check.hpp>
 #include <xtape/files.hpp>
@@ -22,12 +24,11 @@ int32_t hot_input(const Feature& feature, int64_t offset, double code) {
 
 std::vector<int64_t> input_offsets(const std::vector<Feature>& features) {
   std::vector<int64_t> offsets(features.size() + 1);
-  for (bool categories : {false, true}) {
-    for (size_t i = 0; i < features.size(); ++i) {
-      if (is_category(features[i]) == categories)
-        offsets[i] = offsets.back(), offsets.back() += features[i].width();
-    }
-  }
+  std::vector<size_t> sorted(features.size());
+  std::iota(sorted.begin(), sorted.end(), 0);
+  std::ranges::sort(sorted, {},
+                    [&](size_t i) { return std::tuple(is_category(features[i]), features[i].order, i); });
+  for (size_t i : sorted) offsets[i] = offsets.back(), offsets.back() += features[i].width();
   return offsets;
 }
 
@@ -59,9 +60,11 @@ EncodedRows::EncodedRows(const std::vector<Feature>& features, int64_t rows,
   }
 }
 
-EncodedRows::EncodedRows(const std::vector<Feature>& features, const Table& table, DType dtype, Notes& notes)
+EncodedRows::EncodedRows(const Encoding& encoding, const Table& table, DType dtype, Notes& notes,
+                         bool is_fitted_here)
     : EncodedRows(
-          features, table.rows(), [&](size_t i) { return read_feature(table, features[i], notes); }, dtype) {}
+          encoding.inputs, table.rows(),
+          [&](size_t i) { return read_feature(table, encoding.inputs[i], notes, is_fitted_here); }, dtype) {}
 
 Tensor EncodedRows::gather(Dataset::Rows rows) const {
   Tensor batch = empty({rows.size(), width_}, numbers_.dtype());

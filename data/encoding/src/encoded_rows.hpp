@@ -10,7 +10,7 @@
 
 namespace xtape::data {
 
-/// Where each feature's inputs start, and at the end how many there are. Numbers and dates come first.
+/// Where each feature's inputs start, and at the end how many there are.
 std::vector<int64_t> input_offsets(const std::vector<Feature>& features);
 
 /// Keeps numbers encoded, but categories as one index each: their one-hots exist only in a batch.
@@ -19,7 +19,7 @@ class EncodedRows {
   /// `read` gives the values of the feature at a position, as read_feature does.
   EncodedRows(const std::vector<Feature>& features, int64_t rows, const std::function<Values(size_t)>& read,
               DType dtype);
-  EncodedRows(const std::vector<Feature>& features, const Table& table, DType dtype, Notes& notes);
+  EncodedRows(const Encoding& encoding, const Table& table, DType dtype, Notes& notes, bool is_fitted_here);
 
   /// [rows, width]
   Tensor gather(Dataset::Rows rows) const;

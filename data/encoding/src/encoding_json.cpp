@@ -11,8 +11,10 @@ namespace {
 
 using Json = nlohmann::json;
 
-const std::vector<std::string> kind_names = {"table", "series", "text", "arrays"};
-const std::vector<std::string> type_names = {"number", "date", "category"};
+using Names = std::span<const std::string_view>;
+constexpr std::string_view kind_names[] = {"table", "series", "text", "arrays"};
+constexpr std::string_view type_names[] = {"number", "date", "category"};
+constexpr std::string_view matching_names[] = {"any case", "exact case", "format 1"};
 
 /// Each of these is called with every field, by the two lists below, so that writing and reading cannot
 /// differ.
@@ -27,8 +29,13 @@ struct FieldWriter {
     out[key] = std::vector<int64_t>(shape.begin(), shape.end());
   }
   template <class Enum>
-  void operator()(const char* key, Enum value, const std::vector<std::string>& names) {
+  void operator()(const char* key, Enum value, Names names) {
     out[key] = names[static_cast<size_t>(value)];
+  }
+  /// A field that format 1 lacks, with the value that means what format 1 did.
+  template <class T, class... Rest>
+  void added(const char* key, const T& value, T /*in_format_1*/, Rest&... names) {
+    (*this)(key, value, names...);
   }
   void operator()(const char* key, const Feature& feature);
   void operator()(const char* key, const std::vector<Feature>& features);
@@ -49,10 +56,15 @@ struct FieldReader {
     }
   }
   template <class Enum>
-  void operator()(const char* key, Enum& value, const std::vector<std::string>& names) const {
+  void operator()(const char* key, Enum& value, Names names) const {
     const auto found = std::find(names.begin(), names.end(), in.at(key).get<std::string>());
     if (found == names.end()) throw std::invalid_argument(key);
     value = static_cast<Enum>(found - names.begin());
+  }
+  template <class T, class... Rest>
+  void added(const char* key, T& value, T in_format_1, Rest&... names) const {
+    value = in_format_1;
+    if (in.contains(key)) (*this)(key, value, names...);
   }
   void operator()(const char* key, Feature& feature) const;
   void operator()(const char* key, std::vector<Feature>& features) const;
@@ -62,13 +74,25 @@ template <class Visit, class F>
 Visit feature_fields(Visit field, F& f) {
   field("name", f.name), field("type", f.type, type_names), field("mean", f.mean), field("scale", f.scale);
   field("indicator", f.indicator);
-  if (f.type == Feature::Type::date) field("periods", f.periods), field("date_format", f.date_format);
-  if (f.type == Feature::Type::category) field("categories", f.categories), field("pooled", f.pooled);
+  field.added("order", f.order, int64_t{0});
+  if (f.type == Feature::Type::category) {
+    field("categories", f.categories), field("pooled", f.pooled);
+    field.added("matching", f.matching, Matching::format_1, matching_names);
+    return field;
+  }
+  field.added("least", f.least, 0.0), field.added("most", f.most, 0.0);
+  if (f.type == Feature::Type::date) {
+    field("periods", f.periods), field("date_format", f.date_format);
+    field.added("first_year", f.first_year, 0);
+  }
   return field;
 }
 
 template <class Visit, class E>
 Visit encoding_fields(Visit field, E& e) {
+  field.added("rules", e.rules, 1);
+  if (e.rules < 1 || e.rules > Encoding().rules)
+    throw std::invalid_argument("its rules are unknown; get a newer xtape");
   field("kind", e.kind, kind_names), field("input", e.input), field("output", e.output);
   field("inputs", e.inputs), field("targets", e.targets);
   field("classes", e.classes), field("class_shares", e.class_shares), field("vocabulary", e.vocabulary);

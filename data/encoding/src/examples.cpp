@@ -10,7 +10,7 @@
 #include <xtape/ops.hpp>
 
 #include "kinds.hpp"
-#include "unicode.hpp"
+#include "messages.hpp"
 
 namespace xtape {
 namespace data {
@@ -18,30 +18,29 @@ namespace {
 
 DataKind kind_asked(const DataSource& source, const DataOptions& options) {
   const bool table = !options.targets.empty(), arrays = !source.labels.empty() || source.data.empty();
-  require(options.window >= 0 && options.context >= 0 && options.horizon >= 1, "train",
-          "--window, --horizon and --context must be positive");
-  require(options.window == 0 || table, "--window", "needs --target");
-  require(options.horizon == 1 || options.window > 0, "--horizon", "needs --window");
-  require(table + arrays + (options.context > 0) == 1, "train",
-          "give one of --target for a table, --labels for arrays and --context for text");
+  require(options.window >= 0 && options.context >= 0 && options.horizon >= 1, "prepare",
+          "{}, {} and {} must be positive", option("window"), option("horizon"), option("context"));
+  require(options.window == 0 || table, option("window"), "needs {}", option("targets"));
+  require(options.horizon == 1 || options.window > 0, option("horizon"), "needs {}", option("window"));
+  require(table + arrays + (options.context > 0) == 1, "prepare",
+          "give one of {} for a table, {} for arrays and {} for text", option("targets"), option("labels"),
+          option("context"));
   if (table) return options.window > 0 ? DataKind::series : DataKind::table;
   return arrays ? DataKind::arrays : DataKind::text;
 }
 
 /// A model's encoding settles everything; an option that says otherwise must not be silently dropped.
 void check_agrees(const DataOptions& options, const Encoding& given) {
-  std::vector<std::string> asked, known;
-  for (const std::string& name : options.targets) asked.push_back(name_key(name));
-  for (const Feature& target : given.targets) known.push_back(name_key(target.name));
-  require(asked.empty() || asked == known, "--target", "the model's targets are {}", shown(known));
+  require(options.targets.empty() || given.kind == DataKind::table || given.kind == DataKind::series,
+          option("targets"), "the model is not of a table");
   const auto length = [&](DataKind kind) { return given.kind == kind ? given.input[1] : 0; };
-  require(options.window == 0 || options.window == length(DataKind::series), "--window", "the model's is {}",
-          length(DataKind::series));
-  require(options.horizon == 1 || options.horizon == given.horizon, "--horizon", "the model's is {}",
+  require(options.window == 0 || options.window == length(DataKind::series), option("window"),
+          "the model's is {}", length(DataKind::series));
+  require(options.horizon == 1 || options.horizon == given.horizon, option("horizon"), "the model's is {}",
           given.horizon);
-  require(options.context == 0 || options.context == length(DataKind::text), "--context", "the model's is {}",
-          length(DataKind::text));
-  require(options.classify.value_or(given.classifies()) == given.classifies(), "--loss",
+  require(options.context == 0 || options.context == length(DataKind::text), option("context"),
+          "the model's is {}", length(DataKind::text));
+  require(options.classify.value_or(given.classifies()) == given.classifies(), option("classify"),
           "the model is for {}", given.classifies() ? "classes" : "regression");
 }
 
@@ -49,7 +48,7 @@ Prepared prepare_kind(DataKind kind, const Request& request) {
   require(request.options.dtype != DType::int64, "prepare", "expected float32 or float64, got int64");
   if (kind == DataKind::arrays) return prepare_arrays(request);
   require(request.source.labels.empty() && request.source.lengths.empty(), "prepare",
-          "--labels and --lengths go with arrays only");
+          "{} and {} go with arrays only", option("labels"), option("lengths"));
   if (kind == DataKind::text) return prepare_text(request);
   return kind == DataKind::table ? prepare_table(request) : prepare_series(request);
 }
@@ -102,7 +101,7 @@ Tensor take_rows(const Tensor& tensor, Dataset::Rows rows) {
 }  // namespace data
 
 Prepared prepare(const DataSource& source, const DataOptions& options, const Encoding* given) {
-  require(options.valid_fraction >= 0 && options.valid_fraction < 1, "--valid-fraction",
+  require(options.valid_fraction >= 0 && options.valid_fraction < 1, data::option("valid_fraction"),
           "expected at least 0 and less than 1, got {}", options.valid_fraction);
   if (given != nullptr) data::check_agrees(options, *given);
   const DataKind kind = given != nullptr ? given->kind : data::kind_asked(source, options);

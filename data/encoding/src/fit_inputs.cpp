@@ -1,20 +1,164 @@
+// What becomes of each column that is not a target.
 #include <algorithm>
 #include <numeric>
-#include <optional>
+#include <set>
+#include <tuple>
 
 #include <xtape/check.hpp>
 
+#include "cells.hpp"
 #include "features.hpp"
-#include "unicode.hpp"
+#include "messages.hpp"
+#include "names.hpp"
+#include "scales.hpp"
 
 namespace xtape::data {
 namespace {
 
-/// What was made of a column, and how to tell the user.
-struct Choice {
-  std::optional<Feature> feature;
-  std::string note;
+/// 0.1 and 0.10000001: one number that has been through float32. Fine measurements have more values.
+bool is_float_rounding(const Moments& moments, const Values& values) {
+  constexpr size_t most_roundings = 4;
+  return moments.is_constant(FLT_EPSILON) && count_distinct(values, most_roundings + 1) <= most_roundings;
+}
+
+Choice fit_number(Feature blank, const Values& values, Dataset::Rows train) {
+  const Moments moments = moments_of(values, train, fence_around(values, train));
+  const auto is_missing = [&](int64_t row) { return std::isnan(values[row]); };
+  const int64_t missing = moments.count() == std::ssize(train) ? 0 : std::ranges::count_if(train, is_missing);
+  if (moments.count() == 0) return left_out("empty");
+  const double epsilon = is_float_rounding(moments, values) ? FLT_EPSILON : DBL_EPSILON;
+  if (moments.count() == std::ssize(train) && moments.is_constant(epsilon)) return left_out("constant");
+  Feature feature = moments.feature(blank.name, epsilon);
+  feature.type = blank.type, feature.date_format = std::move(blank.date_format),
+  feature.first_year = blank.first_year;
+  feature.indicator = missing > 0;
+  return {feature, "a number" + missing_note(missing), {feature.mean, feature.scale}};
+}
+
+/// Whether two of the days differ by less than `period`.
+bool has_step_below(double period, const Values& days, Dataset::Rows rows) {
+  std::set<double> seen;
+  return std::ranges::any_of(rows, [&](int64_t row) {
+    if (std::isnan(days[row])) return false;
+    const auto day = seen.insert(days[row]).first, next = std::next(day);
+    return (day != seen.begin() && *day - *std::prev(day) < period) ||
+           (next != seen.end() && *next - *day < period);
+  });
+}
+
+/// A season counts if the dates span it more than once, and fall at several points within one of its turns.
+Choice fit_date(const Table& table, const Feature& date, Dataset::Rows train) {
+  const Values days = read_dates(table, date);
+  Choice choice = fit_number(date, days, train);
+  if (!choice.feature) return choice;
+  const Fence span{choice.feature->least, choice.feature->most};
+  choice.note =
+      fmt::format("a {} ({}): a trend", date.date_format == clock_format ? "time" : "date", date.date_format);
+  const std::pair<double, const char*> seasons[] = {{365.2425, "year"}, {7, "week"}, {1, "day"}};
+  for (const auto& [length, name] : seasons) {
+    const double period = length;
+    const auto is_off_beat = [&](int64_t row) {
+      return span.holds(days[row]) && std::abs(std::remainder(days[row] - span.least, period)) > period / 20;
+    };
+    const bool recurs =
+        span.most - span.least >= 1.25 * period || (period == 1 && span.least >= 0 && span.most < 1);
+    if (!recurs || std::ranges::none_of(train, is_off_beat) || !has_step_below(period, days, train)) continue;
+    choice.feature->periods.push_back(period);
+    choice.note += fmt::format(", the time of {}", name);
+  }
+  return choice;
+}
+
+/// 0, 1, 2 … or 1, 2, 3 …, or the same upside down.
+bool counts_rows(const Values& values) {
+  if (values.size() < 3) return false;
+  const double step = values[1] - values[0], least = std::min(values.front(), values.back());
+  return (least == 0 || least == 1) && std::abs(step) == 1 &&
+         std::ranges::adjacent_find(values, [&](double a, double b) { return b - a != step; }) ==
+             values.end();
+}
+
+/// Comparing the spellings of a million names would only confirm this, and slowly.
+bool is_plainly_distinct(const Column& column) {
+  Values numbers;
+  for (int64_t row = 0; row < std::ssize(column.forms); ++row) {
+    if (column.is_number(row)) numbers.push_back(column.values[row]);
+  }
+  std::ranges::sort(numbers);
+  const size_t distinct =
+      column.words.size() + (std::unique(numbers.begin(), numbers.end()) - numbers.begin());
+  return distinct > max_categories && 4 * distinct > 3 * column.forms.size();
+}
+
+struct Chooser {
+  const Table& table;
+  const DataOptions& options;
+  const std::vector<Values>& targets;
+  Dataset::Rows train;
+  Notes& notes;
+  Roles roles{table, options};
+
+  Choice as_categories(const Column& column) const {
+    const bool is_declared = is_listed(column, roles.categorical);
+    const auto objecting = [](std::string_view why) {
+      return left_out(fmt::format("{} ({} keeps it)", why, option("categorical")));
+    };
+    if (!is_declared && is_plainly_distinct(column)) return objecting("its values are mostly distinct");
+    if (!column.keeps_spellings) return objecting("it holds thousands of codes");
+    const Categories categories = read_categories(table, column, is_declared);
+    if (const std::string why = is_declared ? "" : objection_to(categories, targets, train); !why.empty())
+      return objecting(why);
+    accept(table, categories, notes);
+    return fit_category(column, categories, train);
+  }
+
+  Choice as_numbers(const Column& column) const {
+    const Values values = read_numbers(table, column);
+    // Days 1 to 365 are more than a count, unless a window shows their order anyway; and so is a lone x.
+    const bool is_alone = table.columns.size() <= roles.targets.size() + roles.ignore.size() + 1;
+    const bool may_matter =
+        options.window == 0 && (is_named_as_time(column.name) || (is_alone && !is_named_as_id(column.name)));
+    if (counts_rows(values) && !may_matter)
+      return left_out(fmt::format("a row counter ({} keeps it)", option("numeric")));
+    if (holds_long_codes(column) || (is_named_as_id(column.name) && !has_fractions(column)))
+      return as_categories(column);
+    return fit_number({.name = column.name}, values, train);
+  }
+
+  Choice input(const Column& column) const {
+    const bool ignore = is_listed(column, roles.ignore), numeric = is_listed(column, roles.numeric),
+               categorical = is_listed(column, roles.categorical);
+    if (ignore + numeric + categorical > 1) {
+      fail(ErrorCode::constraint, "prepare", "{} is in more than one of {}, {} and {}", shown(column.name),
+           option("ignore"), option("numeric"), option("categorical"));
+    }
+    if (ignore) return left_out("as asked");
+    if (numeric) return fit_number({.name = column.name}, read_numbers(table, column), train);
+    if (categorical) return as_categories(column);
+    if (const std::optional<Feature> date = find_dates(table, column)) return fit_date(table, *date, train);
+    const bool mixes_codes =
+        is_named_as_id(column.name) && take_census(column).words > 0 && !has_fractions(column);
+    return holds_numbers(column) && !mixes_codes ? as_numbers(column) : as_categories(column);
+  }
+
+  /// In a series, a target's past is an input.
+  Choice past_target(const Column& column, bool classifies) const {
+    if (!classifies) return fit_number({.name = column.name}, read_numbers(table, column), train);
+    return fit_category(column, read_categories(table, column, is_listed(column, roles.categorical)), train);
+  }
 };
+
+/// Lays the inputs out by what they hold, so that neither the order nor the names of the columns matter.
+void set_order(std::vector<Choice>& chosen) {
+  std::vector<std::tuple<std::vector<double>, std::string, size_t>> sorted;
+  for (size_t i = 0; i < chosen.size(); ++i)
+    sorted.emplace_back(chosen[i].signature, name_key(chosen[i].feature->name), i);
+  std::ranges::sort(sorted);
+  for (int64_t order = 0; order < std::ssize(sorted); ++order)
+    chosen[std::get<size_t>(sorted[order])].feature->order = order;
+}
+
+}  // namespace
 
 Choice left_out(std::string_view why) { return {{}, fmt::format("left out, {}", why)}; }
 
@@ -22,161 +166,45 @@ std::string missing_note(int64_t count) {
   return count == 0 ? "" : fmt::format(", missing in {}", counted(count, "training row"));
 }
 
-bool is_named_as_id(const Column& column) {
-  const std::vector<std::string> words = words_of_name(column.name);
-  const auto says_id = [](const std::string& word) {
-    return word == "id" || word == "uuid" || word == "guid";
-  };
-  return !words.empty() && (says_id(words.front()) || says_id(words.back())) && !has_fractions(column);
-}
+Roles::Roles(const Table& table, const DataOptions& options)
+    : targets(table.columns_in(options.targets)),
+      ignore(table.columns_in(options.ignore)),
+      numeric(table.columns_in(options.numeric)),
+      categorical(table.columns_in(options.categorical)) {}
 
-/// Whole numbers that go up or down by one; or, with no name, any that are all different, as an index is
-/// after a filter or a shuffle.
-bool counts_rows(const Column& column, Values values) {
-  if (values.size() < 3 ||
-      !std::all_of(values.begin(), values.end(), [](double v) { return v == std::floor(v); })) {
-    return false;
-  }
-  if (fold(column.name).starts_with("(unnamed") || fold(column.name).starts_with("unnamed:")) {
-    std::sort(values.begin(), values.end());
-    return std::adjacent_find(values.begin(), values.end()) == values.end();
-  }
-  const double step = values[1] - values[0];
-  const auto breaks = [&](double a, double b) { return b - a != step; };
-  return std::abs(step) == 1 && std::adjacent_find(values.begin(), values.end(), breaks) == values.end();
-}
-
-Choice fit_number(const Column& column, const Values& values, Dataset::Rows train) {
-  Moments moments;
-  for (int64_t row : train) {
-    if (!std::isnan(values[row])) moments.add(values[row]);
-  }
-  const int64_t missing = std::ssize(train) - moments.count();
-  if (moments.count() == 0) return left_out("empty");
-  if (moments.constant() && missing == 0) return left_out("constant");
-  Feature feature = moments.feature(column.name);
-  feature.indicator = missing > 0;
-  return {feature, "a number" + missing_note(missing)};
-}
-
-/// A season counts if the dates span it more than once, and do not all fall at one point of it.
-Choice fit_date(const Table& table, const Column& column, const std::string& format, Dataset::Rows train) {
-  Values days = read_dates(table, column, format);
-  Choice choice = fit_number(column, days, train);
-  if (!choice.feature) return choice;
-  choice.feature->type = Feature::Type::date;
-  choice.feature->date_format = format;
-  choice.note = fmt::format("a date ({}): a trend", format);
-  double first = INFINITY, last = -INFINITY;
-  for (int64_t row : train) first = std::fmin(first, days[row]), last = std::fmax(last, days[row]);
-  const std::pair<double, const char*> seasons[] = {{365.2425, "year"}, {7, "week"}, {1, "day"}};
-  for (const auto& [length, name] : seasons) {
-    const auto is_off_beat = [&, period = length](int64_t row) {
-      return std::abs(std::remainder(days[row] - first, period)) > period / 20;
-    };
-    if (last - first < 1.25 * length || std::none_of(train.begin(), train.end(), is_off_beat)) continue;
-    choice.feature->periods.push_back(length);
-    choice.note += fmt::format(", the time of {}", name);
-  }
-  return choice;
-}
-
-Choice fit_category(const Column& column, Dataset::Rows train, bool forced) {
-  const Categories all = read_categories(column);
-  std::vector<int64_t> counts(all.labels.size());
-  int64_t filled = 0;
-  for (int64_t row : train) {
-    if (!column.is_missing(row)) ++counts[static_cast<size_t>(all.codes[row])], ++filled;
-  }
-  std::vector<size_t> kept;
-  for (size_t i = 0; i < counts.size(); ++i) {
-    if (counts[i] > 0) kept.push_back(i);
-  }
-  const int64_t distinct = std::ssize(kept), missing = std::ssize(train) - filled;
-  if (distinct + (missing > 0) <= 1) return left_out(filled == 0 ? "empty" : "constant");
-  if (!forced && 2 * distinct > filled && (distinct > 10 || (distinct == filled && filled > 3))) {
-    return left_out("text that is mostly distinct (--categorical keeps it)");
-  }
-  Feature feature{.name = column.name, .type = Feature::Type::category, .indicator = missing > 0};
-  feature.pooled = kept.size() > max_categories;
-  std::stable_sort(kept.begin(), kept.end(), [&](size_t a, size_t b) { return counts[a] > counts[b]; });
-  kept.resize(std::min(kept.size(), max_categories));
-  std::sort(kept.begin(), kept.end());
-  for (size_t i : kept) feature.categories.push_back(all.labels[i]);
-  const char* pooling = feature.pooled ? ", the rarest pooled past the limit of 1,000" : "";
-  return {feature, fmt::format("{} categor{}{}{}", distinct, distinct == 1 ? "y" : "ies", pooling,
-                               missing_note(missing))};
-}
-
-Choice choose(const Table& table, const Column& column, const DataOptions& options, Dataset::Rows train) {
-  const bool ignore = is_listed(table, column, options.ignore),
-             numeric = is_listed(table, column, options.numeric),
-             categorical = is_listed(table, column, options.categorical);
-  require(ignore + numeric + categorical <= 1, "train",
-          "{} is in more than one of --ignore, --numeric and --categorical", shown(column.name));
-  if (ignore) return left_out("as asked");
-  if (numeric) return fit_number(column, read_numbers(table, column), train);
-  if (categorical) return fit_category(column, train, true);
-  if (is_named_as_id(column)) return left_out("named as an id (--numeric or --categorical keeps it)");
-  if (const std::string format = find_date_format(table, column); !format.empty()) {
-    return fit_date(table, column, format, train);
-  }
-  if (!holds_numbers(column)) return fit_category(column, train, false);
-  const Values values = read_numbers(table, column);
-  if (counts_rows(column, values)) return left_out("a row counter (--numeric keeps it)");
-  return fit_number(column, values, train);
-}
-
-}  // namespace
-
-bool is_listed(const Table& table, const Column& column, const std::vector<std::string>& names) {
-  return std::any_of(names.begin(), names.end(),
-                     [&](const auto& name) { return &table.column(name) == &column; });
-}
-
-std::vector<std::string> words_of_name(std::string_view name) {
-  std::vector<std::string> words;
-  char before = ' ';
-  const auto is_gap = [](char c) { return std::string_view(" _-.:#()").find(c) != std::string_view::npos; };
-  for (char c : name) {
-    const bool capital_follows = c >= 'A' && c <= 'Z' && before >= 'a' && before <= 'z';
-    if (!is_gap(c) && (is_gap(before) || capital_follows)) words.emplace_back();
-    if (!is_gap(c)) words.back() += c;
-    before = c;
-  }
-  for (std::string& word : words) word = fold(word);
-  return words;
-}
-
-void fit_inputs(const Table& table, const DataOptions& options, Dataset::Rows train, Encoding& encoding,
-                Notes& notes) {
-  Notes made;
+void fit_inputs(const Table& table, const DataOptions& options, const std::vector<Values>& targets,
+                Dataset::Rows train, Encoding& encoding, Notes& notes) {
+  const Chooser chooser{table, options, targets, train, notes};
+  std::vector<Choice> chosen;
+  std::string first_note;
   for (const Column& column : table.columns) {
     encoding.columns.push_back(column.name);
     Choice choice;
-    if (!is_listed(table, column, options.targets)) {
-      choice = choose(table, column, options, train);
-      made.push_back(fmt::format("{}: {}", shown(column.name), choice.note));
+    if (!is_listed(column, chooser.roles.targets)) {
+      choice = chooser.input(column);
+      notes.push_back(fmt::format("{}: {}", shown(column.name), choice.note));
+      if (first_note.empty()) first_note = notes.back();
     } else if (options.window > 0) {
-      choice = encoding.classifies() ? fit_category(column, train, true)
-                                     : fit_number(column, read_numbers(table, column), train);
+      choice = chooser.past_target(column, encoding.classifies());
     }
-    if (choice.feature) encoding.inputs.push_back(std::move(*choice.feature));
+    if (choice.feature) chosen.push_back(std::move(choice));
     if (encoding.decimal == 0) encoding.decimal = column.decimal;
   }
+  set_order(chosen);
+  for (Choice& choice : chosen) encoding.inputs.push_back(std::move(*choice.feature));
   encoding.had_header = table.has_header;
   encoding.separator = table.options.separator;
   if (encoding.inputs.empty()) {
     fail(ErrorCode::data, table.source, "no column is left to learn from; {}",
-         made.empty() ? "for a series that varies, give --window"
-                      : made[0] + (made.size() > 1 ? ", and so on" : ""));
+         first_note.empty() ? "for a series that varies, give " + option("window")
+                            : "the first is " + first_note);
   }
   const std::string& format = table.options.date_format;
   const auto uses_format = [&](const Feature& feature) { return feature.date_format == format; };
-  if (!format.empty() && std::none_of(encoding.inputs.begin(), encoding.inputs.end(), uses_format)) {
-    fail(ErrorCode::data, table.source, "no input column has dates that fit --date-format {}", format);
+  if (!format.empty() && !uses_format(encoding.time) && std::ranges::none_of(encoding.inputs, uses_format)) {
+    fail(ErrorCode::data, table.source, "no input column has dates that fit {}",
+         option("date_format", format));
   }
-  notes.insert(notes.end(), made.begin(), made.end());
 }
 
 }  // namespace xtape::data

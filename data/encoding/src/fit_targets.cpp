@@ -1,74 +1,73 @@
+// Whether a target is classes or numbers, and its scale.
 #include <algorithm>
 #include <numeric>
 #include <set>
 
 #include <xtape/check.hpp>
 
+#include "cells.hpp"
 #include "features.hpp"
-#include "unicode.hpp"
+#include "messages.hpp"
+#include "scales.hpp"
 
 namespace xtape::data {
 namespace {
 
-bool has_few_whole_values(const Values& values, Dataset::Rows rows) {
+/// 0 and 1, or any other two numbers.
+bool has_two_values(const Table& table, const Column& column, const Census& census) {
+  if (census.words > 0 || census.numbers <= 2 || count_distinct(read_numbers(table, column), 3) > 2)
+    return false;
+  return std::ranges::count_if(read_categories(table, column, false).labels, std::not_fn(is_placeholder)) >=
+         2;
+}
+
+bool holds_classes(const Table& table, const Column& column, bool is_alone) {
+  const Census census = take_census(column);
+  if (census.words == 0 && census.numbers == 0) return column.words.size() > 1;  // such as "none" and "-"
+  if (census.words == 0 || holds_numbers(column))
+    return is_alone && (holds_long_codes(column) || has_two_values(table, column, census));
+  // Whole prices that seldom repeat are no classes either, however many cells say "on request".
+  return census.numbers <= census.words ||
+         2 * std::ssize(read_categories(table, column, false).labels) <= census.numbers;
+}
+
+void choose_classes(const Table& table, const Column& column, bool is_declared, bool is_asked,
+                    Encoding& encoding, Notes& notes) {
+  constexpr int64_t many = 100;
+  const std::string place = fmt::format("{}, column {}", table.source, shown(column.name));
+  Categories categories = read_categories(table, column, is_declared);
+  std::vector<std::string>& labels = categories.labels;
+  if (!is_asked && holds_numbers(column)) std::erase_if(labels, is_placeholder);
+  check_class_count(labels.size(), place);
+  if (!is_asked &&
+      (!column.keeps_spellings || (std::ssize(labels) > many && 2 * std::ssize(labels) > table.rows()))) {
+    fail(ErrorCode::data, place,
+         "its {} distinct values, such as {}, are neither numbers nor classes that recur; write amounts "
+         "without units, or give {} if they are classes",
+         labels.size(), shown(labels.back()), option("classify", "true"));
+  }
+  if (categories.doubts_na) {
+    fail(ErrorCode::data, place,
+         "NA may be a class or a missing label; name the column in {} if it is a class, or else empty those "
+         "cells",
+         option("categorical"));
+  }
+  accept(table, categories, notes);
+  notes.push_back(
+      fmt::format("{}: the target, {} classes: {}", shown(column.name), labels.size(), shown(labels)));
+  encoding.targets.push_back(
+      {.name = column.name, .type = Feature::Type::category, .matching = categories.matching});
+  encoding.classes = std::move(labels);
+}
+
+bool has_few_whole_values(const Table& table, const Column& column) {
   constexpr size_t few = 20;
-  std::set<double> distinct;
-  for (int64_t row : rows) {
-    if (std::isnan(values[row])) continue;
-    distinct.insert(values[row]);
-    if (values[row] != std::round(values[row]) || distinct.size() > few) return false;
-  }
-  return 2 * distinct.size() <= rows.size();
-}
-
-Feature fit_number_target(const Table& table, const Column& column, Dataset::Rows train, bool may_suggest,
-                          Notes& notes) {
-  const Values values = read_numbers(table, column);
-  Moments moments;
-  for (int64_t row : train) {
-    if (!std::isnan(values[row])) moments.add(values[row]);
-  }
-  const bool suggest = may_suggest && has_few_whole_values(values, train);
-  notes.push_back(fmt::format(
-      "{}: the target, a number{}", shown(column.name),
-      suggest ? "; it has few whole values, so if they are classes give --loss cross_entropy" : ""));
-  return moments.feature(column.name);
-}
-
-void fit_classes(const Table& table, const Column& column, Dataset::Rows train, Encoding& encoding,
-                 Notes& notes) {
-  Categories categories = read_categories(column);
-  check_class_count(categories.labels.size(), fmt::format("{}, column {}", table.source, shown(column.name)));
-  std::vector<int64_t> counts(categories.labels.size());
-  for (int64_t row : train) {
-    if (!column.is_missing(row)) ++counts[static_cast<size_t>(categories.codes[row])];
-  }
-  notes.push_back(fmt::format("{}: the target, {} classes: {}", shown(column.name), counts.size(),
-                              shown(categories.labels)));
-  encoding.targets.push_back({.name = column.name, .type = Feature::Type::category});
-  encoding.classes = std::move(categories.labels);
-  encoding.class_shares = class_shares(counts);
+  const size_t distinct =
+      has_fractions(column) ? few + 1 : count_distinct(read_numbers(table, column), few + 1);
+  return distinct <= few && 2 * distinct <= column.forms.size();
 }
 
 }  // namespace
-
-Feature Moments::feature(std::string name) const {
-  const long double shift = sum_ / std::max<int64_t>(count_, 1);
-  const auto scale = static_cast<double>(std::sqrt(squares_ / std::max<int64_t>(count_, 1) - shift * shift));
-  return {
-      .name = std::move(name), .mean = static_cast<double>(first_ + shift), .scale = scale > 0 ? scale : 1};
-}
-
-bool holds_classes(const Column& column, const DataOptions& options) {
-  if (options.classify) return *options.classify;
-  const auto names_it = [&](const std::string& name) { return name_key(name) == name_key(column.name); };
-  if (std::any_of(options.categorical.begin(), options.categorical.end(), names_it)) return true;
-  if (std::any_of(options.numeric.begin(), options.numeric.end(), names_it)) return false;
-  const Census census = take_census(column);
-  if (census.words == 0 || holds_numbers(column)) return false;
-  // Whole prices that seldom repeat are no classes either, however many cells say "on request".
-  return census.numbers <= census.words || 2 * std::ssize(read_categories(column).labels) <= census.numbers;
-}
 
 void check_class_count(size_t count, std::string_view source) {
   if (count > max_classes) fail(ErrorCode::data, source, "its classes are past the limit of 100,000");
@@ -83,23 +82,42 @@ std::vector<double> class_shares(const std::vector<int64_t>& counts) {
   return shares;
 }
 
-void fit_targets(const Table& table, const DataOptions& options, Dataset::Rows train, Encoding& encoding,
-                 Notes& notes) {
-  std::set<const Column*> seen;
-  for (const std::string& name : options.targets) {
-    const Column& column = table.column(name);
-    require(seen.insert(&column).second, "--target", "{} is named twice", shown(name));
-    require(!is_listed(table, column, options.ignore), "--ignore", "{} is a target", shown(name));
-    const bool is_alone = options.targets.size() == 1 && (options.window == 0 || options.horizon == 1);
-    if (holds_classes(column, options)) {
-      require(is_alone, "--target", "{} holds classes, so it must be the only target, with a horizon of 1",
-              shown(name));
-      fit_classes(table, column, train, encoding, notes);
-    } else {
-      encoding.targets.push_back(
-          fit_number_target(table, column, train, is_alone && !options.classify, notes));
+void choose_targets(const Table& table, const DataOptions& options, Encoding& encoding, Notes& notes) {
+  const Roles roles(table, options);
+  const bool is_alone = roles.targets.size() == 1 && options.horizon == 1;
+  for (const Column* target : roles.targets) {
+    const Column& column = *target;
+    require(std::ranges::count(roles.targets, target) == 1, option("targets"), "{} is named twice",
+            shown(column.name));
+    require(!is_listed(column, roles.ignore), option("ignore"), "{} is a target", shown(column.name));
+    const bool is_declared = is_listed(column, roles.categorical);
+    const bool is_asked = options.classify || is_declared || is_listed(column, roles.numeric);
+    if (is_asked ? options.classify.value_or(is_declared) : holds_classes(table, column, is_alone)) {
+      require(is_alone, option("targets"),
+              "{} holds classes, so it must be the only target, with a horizon of 1", shown(column.name));
+      choose_classes(table, column, is_declared, is_asked, encoding, notes);
+      continue;
     }
+    const bool suggests = is_alone && !is_asked && has_few_whole_values(table, column);
+    notes.push_back(fmt::format(
+        "{}: the target, a number{}", shown(column.name),
+        suggests ? "; it has few whole values, so if they are classes give " + option("classify", "true")
+                 : ""));
+    encoding.targets.push_back({.name = column.name});
   }
+}
+
+void fit_targets(const std::vector<Values>& targets, Dataset::Rows train, Encoding& encoding) {
+  if (!encoding.classifies()) {
+    for (size_t t = 0; t < targets.size(); ++t)
+      encoding.targets[t] = moments_of(targets[t], train).feature(encoding.targets[t].name);
+    return;
+  }
+  std::vector<int64_t> counts(encoding.classes.size());
+  for (int64_t row : train) {
+    if (!std::isnan(targets[0][row])) ++counts[static_cast<size_t>(targets[0][row])];
+  }
+  encoding.class_shares = class_shares(counts);
 }
 
 }  // namespace xtape::data

@@ -35,16 +35,23 @@ Queries table_queries(const Table& table, const Encoding& encoding, DType dtype,
 Queries series_queries(const Table& table, const Encoding& encoding, DType dtype, Notes& notes);
 /// For a table's or a series' model, from raw values.
 Queries raw_value_queries(const Tensor& x, const Encoding& encoding, DType dtype);
-Queries array_queries(const DataSource& source, const Encoding& encoding, DType dtype);
+Queries array_queries(const DataSource& source, const Encoding& encoding, DType dtype,
+                      Notes* notes = nullptr);
 
-/// Reads a table that must have a model's inputs, and its targets too if asked.
+/// Reads a table to predict from, which must have a model's inputs.
 Table read_table_for(const Encoding& encoding, const std::filesystem::path& path, const TableOptions& options,
-                     bool with_targets, const std::vector<std::string>& keep = {});
-Table read_requested_table(const Request& request, Notes& notes);
-/// Each target column's numbers or class indices, with NaN where they are missing. With no encoding, the
-/// indices are of the column's own classes.
-std::vector<std::vector<double>> read_targets(const Table& table, const DataOptions& options,
-                                              const Encoding* encoding);
+                     const std::vector<std::string>& keep = {});
+/// Refuses a table in which a column of the model's is found only as its twin in another letter case.
+void check_twin_names(const Table& table, const Encoding& encoding, const std::vector<Feature>& features);
+
+/// A table to train on or to score, with its targets.
+struct LabelledTable {
+  Table table;
+  std::vector<std::vector<double>>
+      targets;  // each one's numbers or class indices, with NaN where they are missing
+};
+/// Also starts `out`: with the given encoding, or with a new one that has its targets chosen.
+LabelledTable read_labelled_table(const Request& request, Prepared& out);
 /// [rows, targets] standardised, or int64 [rows]; zero where they are missing.
 Tensor encode_targets(const std::vector<std::vector<double>>& targets, const Encoding& encoding, DType dtype);
 

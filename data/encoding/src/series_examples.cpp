@@ -5,40 +5,41 @@
 #include <xtape/files.hpp>
 #include <xtape/ops.hpp>
 
+#include "cells.hpp"
 #include "encoded_rows.hpp"
 #include "features.hpp"
 #include "kinds.hpp"
-#include "unicode.hpp"
+#include "messages.hpp"
+#include "names.hpp"
 
 namespace xtape::data {
 namespace {
 
 /// A year or a step number tells the order if its name says so and it only ever rises, or only falls.
 bool counts_time(const Table& table, const Column& column) {
-  const std::vector<std::string> words = words_of_name(column.name);
-  const std::vector<std::string> of_time = {"time", "timestamp", "date",   "year", "month",
-                                            "week", "day",       "period", "step", "t"};
-  if (std::find_first_of(words.begin(), words.end(), of_time.begin(), of_time.end()) == words.end())
-    return false;
-  if (take_census(column).numbers < table.rows()) return false;
+  if (!is_named_as_time(column.name) || take_census(column).numbers < table.rows()) return false;
   const Values values = read_numbers(table, column);
   return std::adjacent_find(values.begin(), values.end(), std::greater_equal()) == values.end() ||
          std::adjacent_find(values.begin(), values.end(), std::less_equal()) == values.end();
 }
 
-/// The first column of dates. One that is ignored as an input still orders the rows, if no other does.
+/// The first column of dates. Those that are ignored as inputs, and then mere numbers, count if no other
+/// does.
 Feature find_time(const Table& table, const DataOptions& options) {
-  for (bool ignored : {false, true}) {
-    for (const Column& column : table.columns) {
-      if (is_listed(table, column, options.ignore) != ignored || is_listed(table, column, options.targets))
-        continue;
-      const std::string format = find_date_format(table, column);
-      if (!format.empty()) return {.name = column.name, .type = Feature::Type::date, .date_format = format};
+  const Roles roles(table, options);
+  for (bool in_words : {true, false}) {
+    for (bool ignored : {false, true}) {
+      for (const Column& column : table.columns) {
+        if (is_listed(column, roles.ignore) != ignored || is_listed(column, roles.targets) ||
+            holds_numbers(column) == in_words)
+          continue;
+        const std::optional<Feature> date = find_dates(table, column);
+        if (date && date->date_format != clock_format) return *date;
+      }
     }
   }
   for (const Column& column : table.columns) {
-    if (!is_listed(table, column, options.targets) && counts_time(table, column))
-      return {.name = column.name};
+    if (!is_listed(column, roles.targets) && counts_time(table, column)) return {.name = column.name};
   }
   return {};
 }
@@ -133,17 +134,17 @@ Prepared prepare_series(const Request& request) {
   const DataOptions& options = request.options;
   Prepared out;
   Encoding& encoding = out.encoding;
-  const Table table = read_requested_table(request, out.notes);
-  encoding =
-      request.given != nullptr
-          ? *request.given
-          : Encoding{.kind = DataKind::series, .horizon = options.horizon, .time = find_time(table, options)};
-  const int64_t window = request.given != nullptr ? encoding.input[1] : options.window,
-                horizon = encoding.horizon;
+  const LabelledTable read = read_labelled_table(request, out);
+  const Table& table = read.table;
+  const std::vector<Values>& targets = read.targets;
+  const bool fits = request.given == nullptr;
+  if (fits)
+    encoding.kind = DataKind::series, encoding.horizon = options.horizon,
+    encoding.time = find_time(table, options);
+  const int64_t window = fits ? options.window : encoding.input[1], horizon = encoding.horizon;
   const Indices order = order_in_time(table, encoding.time, out.notes);
   const int64_t end = table.rows(), cut = end - valid_count(end, request.valid_fraction);
 
-  const std::vector<Values> targets = read_targets(table, options, request.given);
   std::vector<bool> known;
   for (int64_t row : order) {
     known.push_back(
@@ -151,21 +152,21 @@ Prepared prepare_series(const Request& request) {
   }
   Indices train = usable_origins(known, window - 1, cut, horizon);
   if (train.empty()) {
-    fail(ErrorCode::data, table.source,
-         "{} are too few, or lack too many targets, for --window {} and --horizon {}",
-         counted(cut, request.for_training ? "training row" : "row"), window, horizon);
+    fail(ErrorCode::data, table.source, "{} are too few, or lack too many targets, for {} and {}",
+         counted(cut, request.for_training ? "training row" : "row"),
+         option("window", std::to_string(window)), option("horizon", std::to_string(horizon)));
   }
-  if (request.given == nullptr) {
+  if (fits) {
     const Dataset::Rows past = std::span(order).first(cut);
-    fit_targets(table, options, past, encoding, out.notes);
-    fit_inputs(table, options, past, encoding, out.notes);
+    fit_targets(targets, past, encoding);
+    fit_inputs(table, options, targets, past, encoding, out.notes);
     encoding.input = {-1, window, input_offsets(encoding.inputs).back()};
     encoding.output = {-1,
                        encoding.classifies() ? std::ssize(encoding.classes) : horizon * std::ssize(targets)};
   }
 
   const auto series = std::make_shared<const Series>(
-      Series{{encoding.inputs, table, options.dtype, out.notes}, order, window});
+      Series{{encoding, table, options.dtype, out.notes, fits}, order, window});
   const Tensor y = encode_targets(targets, encoding, options.dtype);
   const Tensor latest = take_rows(y, latest_known(order, known));
   const auto gather = [series, y, latest, horizon](Dataset::Rows origins) {
@@ -184,8 +185,9 @@ Prepared prepare_series(const Request& request) {
 }
 
 Queries series_queries(const Table& table, const Encoding& encoding, DType dtype, Notes& notes) {
+  check_twin_names(table, encoding, encoding.inputs);
   const auto series = std::make_shared<const Series>(Series{
-      {encoding.inputs, table, dtype, notes}, order_in_time(table, encoding.time, notes), encoding.input[1]});
+      {encoding, table, dtype, notes, false}, order_in_time(table, encoding.time, notes), encoding.input[1]});
   Indices position(table.rows());
   for (int64_t i = 0; i < table.rows(); ++i) position[series->order[i]] = i;
   Indices early(series->order.begin(), series->order.begin() + std::min(series->window - 1, table.rows()));

@@ -8,6 +8,8 @@
 
 #include "features.hpp"
 #include "kinds.hpp"
+#include "messages.hpp"
+#include "text_files.hpp"
 #include "unicode.hpp"
 
 namespace xtape {
@@ -29,7 +31,7 @@ void for_each_character(std::string_view text, std::string_view source, Visit vi
 }
 
 std::string read_text(const std::filesystem::path& path, const std::string& encoding) {
-  std::string text = encoding.empty() ? read_file(path) : to_utf8(read_file(path), encoding, path.string());
+  std::string text = read_all(open_text(path, encoding));
   if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
   unify_line_ends(text);
   return text;
@@ -103,8 +105,8 @@ Prepared prepare_text(const Request& request) {
   const int64_t context = encoding.input[1], end = std::ssize(*tokens);
   const int64_t cut = end - valid_count(end, request.valid_fraction);
   if (request.for_training && cut <= context) {
-    fail(ErrorCode::data, source, "{} for training are too few for --context {}", counted(cut, "character"),
-         context);
+    fail(ErrorCode::data, source, "{} for training are too few for {}", counted(cut, "character"),
+         option("context", std::to_string(context)));
   }
   if (request.given == nullptr) {
     std::vector<int64_t> counts(encoding.classes.size());

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <xtape/table.hpp>
 
@@ -14,7 +14,8 @@ using Form = Column::Form;
 
 struct Cell {
   Form form = Form::word;
-  double value = 0;  // a mark that may be either is taken as the decimal one
+  bool is_shortest = false;  // whether the form and the value give back the text: 1.5 and 2.0, but not 1.50
+  double value = 0;          // a mark that may be either is taken as the decimal one
 
   bool is_number() const { return form >= Form::plain; }
 };
@@ -24,14 +25,15 @@ Cell read_cell(std::string_view text);
 /// Words such as "-" and "none": missing among numbers or dates, but a category among other words.
 bool is_placeholder(std::string_view text);
 
-/// Equal for two spellings of one category: "North" and "north", 12 and 12.0.
-std::string category_key(std::string_view label);
-
-/// The formats that are tried on a column of words. A time of day may follow any of them.
-const std::vector<std::string>& date_formats();
-/// A spreadsheet's count of days, which is a format of our own.
-inline constexpr std::string_view serial_format = "serial";
-/// Days since 1970, in UTC if the text names an offset.
-std::optional<double> read_date(const std::string& text, const std::string& format);
+/// The formats that are tried on a column of words. A time of day may follow any date.
+std::span<const std::string_view> date_formats();
+/// Two formats of our own: a spreadsheet's count of days, and a time with no date.
+inline constexpr std::string_view serial_format = "serial", clock_format = "h:mm";
+bool has_two_digit_year(std::string_view format);
+/// Where strptime starts the hundred years that two digits stand for.
+inline constexpr int usual_first_year = 1969;
+/// Days since 1970, in UTC if the text names an offset. `first_year` is as in Feature.
+std::optional<double> read_date(const std::string& text, std::string_view format,
+                                int first_year = usual_first_year);
 
 }  // namespace xtape::data

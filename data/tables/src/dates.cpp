@@ -4,8 +4,10 @@
 #include <clocale>
 #include <cmath>
 #include <ctime>
+#include <utility>
 
 #include "cells.hpp"
+#include "keys.hpp"
 
 namespace xtape::data {
 namespace {
@@ -42,28 +44,82 @@ std::optional<double> read_serial(const std::string& text) {
   return cell.value - serial_of_1970;
 }
 
+/// A time of day, or a duration of more hours than a day has. Not a score or a ratio, as 2:1 is.
+std::optional<double> read_clock(const std::string& text) {
+  const size_t colon = text.find(':');
+  if (colon > 4 || !keys::is_digits(std::string_view(text).substr(0, colon)) || colon + 3 > text.size())
+    return {};
+  const int hours = std::stoi(text), whole_days = hours / 24;
+  const std::string within_day = std::to_string(hours % 24) + text.substr(colon);
+  const std::optional<double> days = read_date("1970 " + within_day, "%Y");
+  return days ? std::optional(*days + whole_days) : std::nullopt;
+}
+
+bool has_field(std::string_view format, std::string_view letters) {
+  for (size_t at = format.find('%'); at < format.size() - 1; at = format.find('%', at + 2)) {
+    if (letters.find(format[at + 1]) != std::string_view::npos) return true;
+  }
+  return false;
+}
+
+/// strptime makes no date of a week's number. It is read into the field of the seconds, which has the range.
+std::string with_week_as_seconds(std::string format) {
+  for (size_t at = format.find('%'); at < format.size() - 1; at = format.find('%', at + 2)) {
+    const size_t field = std::string_view("UWVGg").find(format[at + 1]);
+    if (field != std::string_view::npos) format[at + 1] = "SSSYy"[field];
+  }
+  return format;
+}
+
+/// The day that the format names in that week, or else the week's first.
+std::chrono::sys_days day_in_week(std::chrono::year year, int week, std::string_view format,
+                                  const std::tm& time) {
+  using namespace std::chrono;
+  const weekday first = has_field(format, "U") ? Sunday : Monday;
+  const sys_days new_year = year / 1 / 1, first_whole_week = year / 1 / first[1];
+  const bool starts_earlier =
+      has_field(format, "V") && first_whole_week - new_year > days(3);  // as ISO counts
+  const sys_days start = first_whole_week + weeks(week - 1 - starts_earlier);
+  if (has_field(format, "aAuw")) return start + (weekday(time.tm_wday) - first);
+  return has_field(format, "V") ? start : std::max(start, new_year);
+}
+
 }  // namespace
 
-const std::vector<std::string>& date_formats() {
-  static const std::vector<std::string> formats = {
-      "%Y-%m-%d", "%Y/%m/%d",  "%Y.%m.%d", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y",
-      "%d/%m/%y", "%m/%d/%y",  "%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%d.%m.%y", "%d %b %Y", "%d-%b-%Y",
-      "%d-%b-%y", "%b %d, %Y", "%b %d %Y", "%Y-%m",    "%Y/%m",    "%m/%Y",    "%b %Y",    "%b-%Y"};
+std::span<const std::string_view> date_formats() {
+  static constexpr std::string_view formats[] = {
+      "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d/%m/%Y",  "%m/%d/%Y",  "%d-%m-%Y", "%m-%d-%Y",
+      "%d.%m.%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%y",  "%m-%d-%y",  "%y-%m-%d", "%d.%m.%y",
+      "%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%b %d %Y",  "%Y-%m",    "%Y/%m",
+      "%m/%Y",    "%b %Y",    "%b-%Y",    "%G-W%V",    clock_format};
   return formats;
 }
 
-std::optional<double> read_date(const std::string& text, const std::string& format) {
+bool has_two_digit_year(std::string_view format) {
+  return has_field(format, "ygDx") && !has_field(format, "C");
+}
+
+std::optional<double> read_date(const std::string& text, std::string_view format, int first_year) {
+  using namespace std::chrono;
   if (format == serial_format) return read_serial(text);
+  if (format == clock_format) return read_clock(text);
+  const bool by_week = first_year != 0 && has_field(format, "UWV");
   std::tm time{};
   time.tm_year = 70, time.tm_mday = 1;
   const char* rest = text.c_str();
-  if (!take(rest, format.c_str(), time)) return {};
+  if (!take(rest, (by_week ? with_week_as_seconds(std::string(format)) : std::string(format)).c_str(), time))
+    return {};
+  const int week = by_week ? std::exchange(time.tm_sec, 0) : 0;
   const double fraction = *rest == 0 ? 0 : take_time_of_day(rest, time);
-  const int year = time.tm_year + 1900;
-  const auto date = std::chrono::year(year) / (time.tm_mon + 1) / time.tm_mday;
-  if (rest != text.c_str() + text.size() || year < 1000 || !date.ok()) return {};  // %Y takes "24" too
+  int number = time.tm_year + 1900;
+  if (first_year != 0 && has_two_digit_year(format))
+    number = first_year + (number % 100 - first_year % 100 + 100) % 100;
+  const year_month_day date = year(number) / (time.tm_mon + 1) / time.tm_mday;
+  if (rest != text.c_str() + text.size() || number < 1000 || !date.ok() || week > 53)
+    return {};  // %Y takes "24" too
+  const sys_days day = by_week ? day_in_week(date.year(), week, format, time) : sys_days(date);
   const double seconds = time.tm_hour * 3600 + time.tm_min * 60 + time.tm_sec - time.tm_gmtoff + fraction;
-  return std::chrono::sys_days(date).time_since_epoch().count() + seconds / 86400;
+  return static_cast<double>(day.time_since_epoch().count()) + seconds / 86400;
 }
 
 }  // namespace xtape::data

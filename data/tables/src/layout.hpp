@@ -21,5 +21,7 @@ Layout find_layout(const std::string& head, const std::string& source, const Tab
 
 /// The column that a name such as "9" stands for, counted from 1; or 0.
 size_t position_named(std::string_view name, size_t width);
+/// The pieces of "a,b,c".
+std::vector<std::string> split_at(char mark, std::string_view list);
 
 }  // namespace xtape::data

@@ -4,9 +4,8 @@
 #include <cmath>
 #include <initializer_list>
 
-#include <fmt/format.h>
-
 #include "cells.hpp"
+#include "keys.hpp"
 #include "unicode.hpp"
 
 namespace xtape::data {
@@ -16,8 +15,9 @@ using Spellings = std::initializer_list<std::string_view>;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-bool parse_whole_text(std::string_view text, double& value) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+template <class Number, class... Format>
+bool reads_whole_text(std::string_view text, Number& value, Format... format) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, format...);
   return error == std::errc() && end == text.data() + text.size() && std::isfinite(value);
 }
 
@@ -28,25 +28,25 @@ bool may_be_thousands(std::string_view digits) {
          std::count_if(digits.begin(), digits.end(), is_digit) == static_cast<int>(size) - 1;
 }
 
-/// Most cells are a few digits and perhaps a point. Those digits and their power of ten are both exact
-/// doubles, so one division rounds as from_chars would, in half its time.
-Cell read_short(std::string_view text) {
-  constexpr double tens[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+/// A number as C writes it, which most cells are. Anything else is left as a word.
+Cell read_plain(std::string_view text) {
+  constexpr size_t exact_digits = 15;  // that a double always keeps
   const bool negative = text[0] == '-';
-  text.remove_prefix(negative);
-  if (text.empty() || text.size() > std::size(tens) || text == ".") return {};
-  int64_t digits = 0;
-  size_t at = 0;
-  for (; at < text.size() && is_digit(text[at]); ++at) digits = digits * 10 + (text[at] - '0');
-  const size_t whole = at;
-  if (at < text.size() && text[at] == '.') ++at;
-  const size_t first_decimal = at;
-  for (; at < text.size() && is_digit(text[at]); ++at) digits = digits * 10 + (text[at] - '0');
-  if (at < text.size()) return {};
-  const Form form = whole == at              ? Form::plain
-                    : may_be_thousands(text) ? Form::point_or_thousands
-                                             : Form::point;
-  return {form, static_cast<double>(digits) / tens[at - first_decimal] * (1 - 2 * negative)};
+  const std::string_view digits = text.substr(negative);
+  const size_t point = std::min(digits.find('.'), digits.size());
+  const bool is_whole = point == digits.size();
+  if (digits.size() <= exact_digits && (point == 1 || (point > 1 && digits[0] != '0'))) {
+    if (uint64_t whole = 0; is_whole && reads_whole_text(digits, whole))
+      return {Form::plain, true, static_cast<double>(whole) * (1 - 2 * negative)};
+    if (double value = 0; !is_whole && reads_whole_text(text, value, std::chars_format::fixed)) {
+      const size_t decimals = digits.size() - point - 1;
+      const Form form =
+          decimals == 3 && point <= 3 && digits[0] != '0' ? Form::point_or_thousands : Form::point;
+      return {form, decimals == 1 || (decimals > 1 && digits.back() != '0'), value};
+    }
+  }
+  double value = 0;
+  return reads_whole_text(text, value) ? Cell{is_whole ? Form::plain : Form::point, false, value} : Cell();
 }
 
 bool strip_prefix(std::string_view& text, Spellings prefixes) {
@@ -78,7 +78,7 @@ std::optional<char> ungroup(std::string_view whole, std::string& digits) {
       whole.remove_prefix(1);
       continue;
     }
-    if (!strip_prefix(whole, {",", ".", " ", "'", "\u2019", "\u00A0", "\u202F"})) return {};
+    if (!strip_prefix(whole, {",", ".", " ", "'", "\u2019", "\u00A0", "\u2009", "\u202F"})) return {};
     const bool fits = mark == 0 ? group > 0 && digits[0] != '0' : group >= 2 && next == mark;
     if (!fits || group > 3) return {};
     mark = next, group = 0;
@@ -95,7 +95,7 @@ Cell read_marked(std::string_view text, std::string_view exponent) {
   const std::optional<char> group_mark = ungroup(has_decimals ? text.substr(0, last) : text, digits);
   if (has_decimals) digits.append(".").append(text.substr(last + 1));
   Cell cell;
-  if (!group_mark || !parse_whole_text(digits.append(exponent), cell.value)) return {};
+  if (!group_mark || !reads_whole_text(digits.append(exponent), cell.value)) return {};
   if (may_be_thousands(text)) {
     cell.form = text[last] == '.' ? Form::point_or_thousands : Form::comma_or_thousands;
   } else if (has_decimals) {
@@ -122,34 +122,36 @@ Cell read_decorated(std::string_view text) {
   return cell;
 }
 
-bool is_one_of(std::string_view text, Spellings spellings) {
-  if (text.size() > 16) return false;
-  return std::find(spellings.begin(), spellings.end(), fold(text)) != spellings.end();
+/// 12,5 is as common in some countries as 12.5 is in others.
+Cell read_with_comma(std::string_view text) {
+  std::string pointed(text);
+  std::ranges::replace(pointed, ',', '.');
+  Cell cell = text.find('.') == std::string_view::npos ? read_plain(pointed) : Cell();
+  if (!cell.is_number()) return {};
+  cell.form = cell.form == Form::point ? Form::comma : Form::comma_or_thousands;
+  return cell;
 }
 
 }  // namespace
 
 Cell read_cell(std::string_view text) {
-  if (text.empty()) return {Form::missing};
-  if (const Cell cell = read_short(text); cell.is_number()) return cell;
-  if (double value = 0; parse_whole_text(text, value)) {
-    return {text.find('.') == std::string_view::npos ? Form::plain : Form::point, value};
-  }
-  if (std::any_of(text.begin(), text.end(), is_digit) && text[0] != '#') return read_decorated(text);
-  const bool missing = is_one_of(text, {"na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "<na>", "?", "\\n",
-                                        "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"});
-  return {missing ? Form::missing : Form::word};
+  if (text.empty()) return {Form::missing, true};
+  if (const Cell cell = read_plain(text); cell.is_number()) return cell;
+  if (keys::means_missing(text)) return {Form::missing};
+  if (const Cell cell = text.find(',') != std::string_view::npos ? read_with_comma(text) : Cell();
+      cell.is_number())
+    return cell;
+  constexpr char full_width_lead = '\xEF';  // the first byte of full-width digits and signs
+  const std::string narrow =
+      text.find(full_width_lead) != std::string_view::npos ? fold(text, Matching::exact_case) : "";
+  if (!narrow.empty()) text = narrow;
+  return std::any_of(text.begin(), text.end(), is_digit) ? read_decorated(text) : Cell{};
 }
 
 bool is_placeholder(std::string_view text) {
-  return is_one_of(text, {"-", "--", "\u2013", "\u2014", ".", "..", "none", "nil", "missing", "unknown"});
-}
-
-std::string category_key(std::string_view label) {
-  constexpr double exact = 1e15;  // longer numerals that differ may be one double
-  double value = 0;
-  return parse_whole_text(label, value) && std::abs(value) < exact ? fmt::format("{}", value + 0.0)
-                                                                   : fold(label);
+  static constexpr std::string_view words[] = {"-",  "--",   "\u2013", "\u2014",  ".",
+                                               "..", "none", "nil",    "missing", "unknown"};
+  return keys::is_among(text, words);
 }
 
 }  // namespace xtape::data

@@ -24,9 +24,20 @@ bool within_limits(std::string_view line, char separator) {
   return false;
 }
 
+/// libcsv knows one separator, so where any space is one, the tabs between cells become spaces.
+std::string with_tabs_as_spaces(std::string_view line) {
+  std::string spaced(line);
+  bool quoted = false;
+  for (char& c : spaced) {
+    quoted ^= c == '"';
+    if (c == '\t' && !quoted) c = ' ';
+  }
+  return spaced;
+}
+
 }  // namespace
 
-Lines::Lines(std::istream& stream, std::string source) : stream_(stream), source_(std::move(source)) {
+Lines::Lines(ReadBytes read, std::string source) : read_(std::move(read)), source_(std::move(source)) {
   read_block();
   if (buffer_.starts_with(byte_order_mark)) buffer_.erase(0, byte_order_mark.size());
 }
@@ -37,10 +48,8 @@ bool Lines::read_block() {
   if (kept > 2 * max_cell_bytes) check_unfinished_line();
   const size_t block = std::max<size_t>(kept / 2, 1 << 16);  // growing keeps a long line's cost linear
   buffer_.resize(kept + block);
-  stream_.read(buffer_.data() + kept, static_cast<std::streamsize>(block));
-  if (stream_.bad()) fail(ErrorCode::io, source_, "cannot be read as a file");
-  buffer_.resize(kept + stream_.gcount());
-  if (buffer_.ends_with('\r') && stream_.peek() == '\n') stream_.get();
+  buffer_.resize(kept + read_(std::span(buffer_).subspan(kept)));
+  if (std::exchange(after_return_, buffer_.ends_with('\r')) && buffer_[kept] == '\n') buffer_.erase(kept, 1);
   unify_line_ends(buffer_, kept);
   return buffer_.size() > kept;
 }
@@ -94,20 +103,26 @@ bool Records::next() {
   while (const std::optional<std::string_view> line = lines_.next()) {
     line_ = lines_.number();
     cells_.clear();
-    line->find('"') == npos ? split_plain(*line) : split_quoted(*line);
+    if (line->find('"') == npos) {
+      split_plain(*line);
+    } else {
+      split_quoted(separator_ == ' ' ? with_tabs_as_spaces(*line) : *line);
+    }
     if (std::any_of(cells_.begin(), cells_.end(), [](std::string_view c) { return !c.empty(); })) return true;
   }
   return false;
 }
 
-void Records::add(std::string_view cell) {
-  if (cell.size() > max_cell_bytes) {
-    fail(ErrorCode::data, lines_.source(), "line {}, column {} is past the limit of 16 MiB a cell", line_,
-         cells_.size() + 1);
-  }
+void Records::refuse_row() const {
   if (cells_.size() == max_columns) {
     fail(ErrorCode::data, lines_.source(), "line {} is past the limit of 1,000,000 columns", line_);
   }
+  fail(ErrorCode::data, lines_.source(), "line {}, column {} is past the limit of 16 MiB a cell", line_,
+       cells_.size() + 1);
+}
+
+inline void Records::add(std::string_view cell) {
+  if (cell.size() > max_cell_bytes || cells_.size() == max_columns) refuse_row();
   cell = trim(cell);
   cells_.emplace_back(cell.data(), cell.size());
 }

@@ -1,12 +1,13 @@
 // A stream of text, cut into lines and then into cells.
 #pragma once
 
-#include <istream>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "text_files.hpp"
 
 struct csv_parser;
 
@@ -20,7 +21,7 @@ inline constexpr std::string_view separators = "\t;,| ";
 /// Holds one block of the stream at a time, with no byte-order mark and only LF for line ends.
 class Lines {
  public:
-  Lines(std::istream& stream, std::string source);
+  Lines(ReadBytes read, std::string source);
 
   /// Enough whole lines from the start to tell the table's layout. Call it before `next`.
   std::string head();
@@ -33,10 +34,11 @@ class Lines {
   bool read_block();
   void check_unfinished_line() const;
 
-  std::istream& stream_;
+  ReadBytes read_;
   std::string source_, buffer_;
   size_t start_ = 0;
   int64_t number_ = 0;
+  bool after_return_ = false;  // whether the last block ended in CR, which an LF may complete
 };
 
 /// The rows of a table that are not empty, each as trimmed cells.
@@ -55,6 +57,7 @@ class Records {
   void split_quoted(std::string_view line);
   void feed(std::string_view text);
   void add(std::string_view cell);
+  [[noreturn]] void refuse_row() const;
 
   Lines& lines_;
   char separator_;

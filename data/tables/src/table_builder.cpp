@@ -1,15 +1,13 @@
 #include "table_builder.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
-#include <numeric>
 #include <set>
 
 #include <xtape/check.hpp>
 
 #include "cells.hpp"
-#include "layout.hpp"
+#include "messages.hpp"
+#include "text_files.hpp"
 #include "unicode.hpp"
 
 namespace xtape::data {
@@ -17,110 +15,104 @@ namespace {
 
 /// The decimal mark that most of a column's numbers show; 0 if none does, or if it mostly holds words.
 char shown_decimal(const Column& column) {
-  std::array<int64_t, 7> counts{};
-  for (Form form : column.forms) ++counts[static_cast<size_t>(form)];
-  const auto count = [&](Form form) { return counts[static_cast<size_t>(form)]; };
-  const int64_t numbers =
-      static_cast<int64_t>(column.forms.size()) - count(Form::missing) - count(Form::word);
-  if (count(Form::point) + count(Form::comma) == 0 || numbers < count(Form::word)) return 0;
-  return count(Form::comma) > count(Form::point) ? ',' : '.';
+  const auto count = [&](Form form) { return std::count(column.forms.begin(), column.forms.end(), form); };
+  const int64_t points = count(Form::point), commas = count(Form::comma), words = count(Form::word);
+  if (points + commas == 0 || std::ssize(column.forms) - count(Form::missing) < 2 * words) return 0;
+  return commas > points ? ',' : '.';
 }
 
-struct Sum {
-  double total = 0, largest = 0;
-
-  /// Allows for cells that were rounded after they were added. One cell alone makes no total.
-  bool is(double value) const {
-    return std::abs(value - total) <= 2e-3 * std::abs(total) &&
-           std::abs(std::abs(total) - largest) > largest / 10;
-  }
-};
-
-Sum sum_above(const Column& column, int64_t row) {
-  Sum sum;
-  for (int64_t r = 0; r < row; ++r) {
-    if (!column.is_number(r)) continue;
-    const double value = column.number(r);
-    sum.total += value, sum.largest = std::max(sum.largest, std::abs(value));
-  }
-  return sum;
-}
-
-bool has_new_word(const Column& column, int64_t row) {
-  return column.is_word(row) && column.words[column.word_index(row)].first_row == row;
-}
-
-bool totals_the_others(const Table& table, bool was_ragged) {
-  const int64_t last = table.rows() - 1;
-  std::vector<Sum> sums;
-  for (const Column& column : table.columns) sums.push_back(sum_above(column, last));
-  int64_t numbers = 0, matches = 0;
-  bool labelled = false;
-  for (size_t c = 0; c < sums.size(); ++c) {
-    const Column& column = table.columns[c];
-    const std::string word = has_new_word(column, last) ? fold(column.text(last)) : "";
-    labelled |= word.find("total") != std::string::npos || word.starts_with("sum");
-    if (!column.is_number(last)) continue;
-    const auto fits = [&](const Sum& sum) { return sum.is(column.number(last)); };
-    const size_t reach = was_ragged ? std::min<size_t>(sums.size() - c, 100) : 1;
-    ++numbers, matches += std::any_of(&sums[c], &sums[c] + reach, fits);
-  }
-  constexpr int64_t too_many_for_chance = 8;
-  return labelled ? matches > 0 : last >= too_many_for_chance && 2 * matches > numbers;
-}
+/// A column with more spellings than this holds measurements, whose values are all that matters.
+constexpr size_t most_spellings = 4096;
 
 }  // namespace
 
 TableBuilder::TableBuilder(Table table, const std::vector<std::string>& names, const TableHints& hints)
-    : table_(std::move(table)), word_places_(names.size()) {
+    : table_(std::move(table)) {
+  const Matching matching =
+      table_.options.letter_case == Case::ignore ? Matching::any_case : Matching::exact_case;
+  std::unordered_map<std::string, size_t> taken;
   table_.columns.resize(names.size());
   for (size_t c = 0; c < names.size(); ++c) {
     const std::string position = std::to_string(c + 1);
     std::string& name = table_.columns[c].name;
     name = !names[c].empty() ? names[c] : table_.has_header ? "(unnamed " + position + ")" : position;
-    if (const auto [first, is_new] = table_.places.emplace(name_key(name), c); !is_new) {
+    seen_.push_back({Places(&arena_), Places(&arena_)});
+    table_.places.emplace(name_key(name), c);
+    if (const auto [first, is_new] = taken.emplace(name_key(name, matching), c); !is_new) {
       fail(ErrorCode::data, table_.source,
-           "columns {} and {} are both named {}; rename one, or give the header's line with --header "
-           "LINE|none",
-           first->second + 1, position, shown(name));
+           "columns {} and {} are both named {}; rename one, or give the header's line with {}, or {}",
+           first->second + 1, position, shown(name), option("header"), option("header", "0"));
     }
   }
-  for (const std::string& name : hints.required) table_.column(name);
-  std::set<size_t> verbatim;
-  for (const std::string& name : hints.verbatim)
-    verbatim.insert(&table_.column(name) - table_.columns.data());
-  verbatim_.assign(verbatim.begin(), verbatim.end());
+  table_.columns_in(hints.required);
+  for (const Column* column : table_.columns_in(hints.verbatim))
+    seen_[column - table_.columns.data()].is_verbatim = true;
+}
+
+void TableBuilder::reserve(size_t rows) {
+  table_.lines.reserve(rows);
+  for (Column& column : table_.columns) column.forms.reserve(rows), column.values.reserve(rows);
+}
+
+void TableBuilder::keep_spelling(size_t c, std::string_view text) {
+  Column& column = table_.columns[c];
+  Places& places = seen_[c].spellings;
+  auto place = places.find(text);
+  if (place == places.end()) {
+    place = places.emplace(text, places.size()).first;
+    column.spellings.emplace_back(text);
+  }
+  column.spelled_rows.push_back({static_cast<uint32_t>(table_.rows() - 1), place->second});
+  if (places.size() <= most_spellings || seen_[c].is_verbatim) return;
+  column.keeps_spellings = false;
+  column.spellings = std::vector<std::string>(), column.spelled_rows = std::vector<Column::SpelledRow>();
 }
 
 Cell TableBuilder::read(size_t c, std::string_view text) {
   Column& column = table_.columns[c];
-  WordPlaces& places = word_places_[c];
-  const bool follows_word = !column.forms.empty() && column.forms.back() == Form::word;
-  if (const auto known = follows_word ? places.find(text) : places.end(); known != places.end()) {
-    return {Form::word, known->second};  // the usual case among words, and quicker than reading them again
+  Places& places = seen_[c].words;
+  if (const auto known = seen_[c].follows_word ? places.find(text) : places.end(); known != places.end()) {
+    return {.value = static_cast<double>(
+                known->second)};  // the usual case among words, and quicker than reading them again
   }
-  if (const Cell cell = read_cell(text); cell.form != Form::word) return cell;
-  const auto [place, is_new] = places.try_emplace(std::string(text), places.size());
-  if (is_new) {
+  const Cell cell = read_cell(text);
+  seen_[c].follows_word = cell.form == Form::word;
+  if (cell.form != Form::word) {
+    if (column.keeps_spellings && !cell.is_shortest) keep_spelling(c, text);
+    return cell;
+  }
+  auto place = places.find(text);
+  if (place == places.end()) {
+    place = places.emplace(text, places.size()).first;
     if (find_invalid_utf8(text) != std::string_view::npos)
       refuse_encoding(table_.source, table_.lines.back());
-    column.words.push_back({place->first, table_.rows() - 1});
+    column.words.push_back({std::string(text), table_.rows() - 1});
   }
-  return {Form::word, place->second};
+  return {.value = static_cast<double>(place->second)};
 }
 
 void TableBuilder::add_row(std::span<const std::string_view> cells, int64_t line) {
-  const auto text = [&](size_t c) { return c < cells.size() ? cells[c] : std::string_view(); };
+  constexpr size_t cached_cells = 2048;
   table_.lines.push_back(line);
-  for (size_t c = 0; c < table_.columns.size(); ++c) {
-    const Cell cell = read(c, text(c));
-    table_.columns[c].forms.push_back(cell.form);
-    table_.columns[c].values.push_back(cell.value);
+  for (size_t c = 0; c < table_.columns.size(); ++c)
+    pending_.push_back(read(c, c < cells.size() ? cells[c] : std::string_view()));
+  if (pending_.size() >= cached_cells) flush();
+}
+
+void TableBuilder::flush() {
+  const size_t width = table_.columns.size(), rows = table_.lines.size();
+  for (size_t c = 0; c < width; ++c) {
+    Column& column = table_.columns[c];
+    const size_t first = column.forms.size();
+    column.forms.resize(rows), column.values.resize(rows);
+    for (size_t row = first, at = c; row < rows; ++row, at += width)
+      column.forms[row] = pending_[at].form, column.values[row] = pending_[at].value;
   }
-  for (size_t c : verbatim_) table_.columns[c].verbatim.emplace_back(text(c));
+  pending_.clear();
 }
 
 Table TableBuilder::finish(char usual_decimal) {
+  flush();
   std::set<char> marks;
   for (Column& column : table_.columns) {
     column.decimal = table_.options.decimal != 0 ? table_.options.decimal : shown_decimal(column);
@@ -131,18 +123,6 @@ Table TableBuilder::finish(char usual_decimal) {
     if (column.decimal == 0) column.decimal = usual_decimal;
   }
   return std::move(table_);
-}
-
-bool remove_totals_row(Table& table, bool was_ragged) {
-  if (table.rows() < 3 || !totals_the_others(table, was_ragged)) return false;
-  for (Column& column : table.columns) {
-    if (has_new_word(column, table.rows() - 1)) column.words.pop_back();
-    if (!column.verbatim.empty()) column.verbatim.pop_back();
-    column.forms.pop_back(), column.values.pop_back();
-  }
-  table.notes.push_back(fmt::format("skipped line {}: it totals the other rows", table.lines.back()));
-  table.lines.pop_back();
-  return true;
 }
 
 }  // namespace xtape::data

@@ -1,116 +1,130 @@
 #include "unicode.hpp"
 
-#include <iconv.h>
+#include <utf8proc.h>
+
 #include <algorithm>
-#include <cerrno>
-#include <clocale>
-#include <cwctype>
-#include <memory>
+#include <array>
 
-#include <xtape/check.hpp>
+#include "keys.hpp"
 
-namespace xtape::data {
+namespace xtape {
+
+CodePoint first_code_point(std::string_view text) {
+  utf8proc_int32_t value = 0;
+  const auto size =
+      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &value);
+  return size > 0 ? CodePoint{static_cast<char32_t>(value), static_cast<size_t>(size)} : CodePoint{};
+}
+
+std::string utf8_of(char32_t value) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  return {bytes.begin(), bytes.begin() + utf8proc_encode_char(static_cast<int32_t>(value), bytes.data())};
+}
+
+namespace data {
+namespace {
+
+constexpr char32_t code_point_mask = keys::outer_space - 1;
+
+const utf8proc_property_t& properties(char32_t unit) {
+  return *utf8proc_get_property(static_cast<int32_t>(unit & code_point_mask));
+}
+
+bool is_space(char32_t character) {
+  const int category = properties(character).category;
+  return (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP) ||
+         category == UTF8PROC_CATEGORY_CC;
+}
+
+/// Soft hyphens, direction marks and the like. The invisible tags past U+FFFF tell flags apart, so they
+/// count.
+bool is_invisible(char32_t character) {
+  return character <= 0xFFFF && properties(character).category == UTF8PROC_CATEGORY_CF &&
+         properties(character).ignorable;
+}
+
+/// Full-width letters and ligatures are only ways to print; but m² is not m2, nor ½ the text 1/2.
+bool is_printing_form(char32_t character) {
+  const int type = properties(character).decomp_type;
+  return type == UTF8PROC_DECOMP_TYPE_WIDE || type == UTF8PROC_DECOMP_TYPE_NARROW ||
+         type == UTF8PROC_DECOMP_TYPE_NOBREAK || type == UTF8PROC_DECOMP_TYPE_COMPAT;
+}
+
+/// A byte that is not UTF-8 reads as the replacement character.
+char32_t take_character(std::string_view& text) {
+  const CodePoint next = first_code_point(text);
+  text.remove_prefix(std::max<size_t>(next.size, 1));
+  return next.size > 0 ? next.value : U'\uFFFD';
+}
+
+}  // namespace
 
 size_t find_invalid_utf8(std::string_view text) {
   for (size_t at = 0, size = 0; at < text.size(); at += size) {
-    size = (text[at] & 0x80) == 0 ? 1 : first_code_point(text.substr(at)).size;
+    size = first_code_point(text.substr(at)).size;
     if (size == 0) return at;
   }
   return std::string_view::npos;
 }
 
-std::string to_utf8(std::string bytes, const std::string& encoding, std::string_view source) {
-  iconv_t opened = iconv_open("UTF-8", encoding.c_str());
-  require(reinterpret_cast<intptr_t>(opened) != -1, "--encoding",
-          "{} is not a known encoding; try windows-1252 or UTF-16, or see `iconv -l`", shown(encoding));
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
-  std::string text(4 * bytes.size(), 0);  // no character takes more than four bytes
-  char *in = bytes.data(), *out = text.data();
-  size_t in_left = bytes.size(), out_left = text.size();
-  if (iconv(opened, &in, &in_left, &out, &out_left) == static_cast<size_t>(-1)) {
-    fail(ErrorCode::data, source, "byte {} is not {} text; check --encoding", in - bytes.data(), encoding);
+std::string_view trim_any_spaces(std::string_view text) {
+  const char *first = nullptr, *end = nullptr;
+  while (!text.empty()) {
+    const char* start = text.data();
+    if (const char32_t character = take_character(text); is_space(character) || is_invisible(character))
+      continue;
+    first = first != nullptr ? first : start, end = text.data();
   }
-  iconv(opened, nullptr, nullptr, &out, &out_left);  // some encodings hold back their last letter
-  text.resize(text.size() - out_left);
-  return text;
+  return first != nullptr ? std::string_view(first, end) : text;
 }
 
-void refuse_encoding(std::string_view source, int64_t line) {
-  fail(
-      ErrorCode::data, source,
-      "line {} is not UTF-8 text; save the file as UTF-8 (a spreadsheet as CSV), or name its encoding, as in "
-      "--encoding windows-1252 or --encoding UTF-16",
-      line);
-}
-
-void unify_line_ends(std::string& text, size_t start) {
-  size_t kept = text.find('\r', start);
-  if (kept == std::string::npos) return;
-  for (size_t i = kept; i < text.size(); ++i) {
-    const bool is_return = text[i] == '\r';
-    if (!is_return || text[i + 1] != '\n') text[kept++] = is_return ? '\n' : text[i];
+Key units_of(char32_t character, Matching matching) {
+  if (character > ' ' && character < 0x7F) {  // most text, at a tenth of the cost
+    const bool lowers = matching != Matching::exact_case && character >= 'A' && character <= 'Z';
+    return {lowers ? character + ('a' - 'A') : character};
   }
-  text.resize(kept);
-}
-
-std::string_view trim(std::string_view text) {
-  const auto is_visible = [](char c) { return c > ' ' && c < 0x7F; };
-  if (text.empty() || (is_visible(text.front()) && is_visible(text.back()))) return text;
-  using namespace std::string_view_literals;
-  constexpr std::string_view spaces[] = {" ",      "\t",     "\n",     "\r",     "\0"sv,         "\x1A",
-                                         "\u00A0", "\u200B", "\u202F", "\u3000", byte_order_mark};
-  for (size_t before = 0; before != text.size();) {
-    before = text.size();
-    for (std::string_view space : spaces) {
-      while (text.starts_with(space)) text.remove_prefix(space.size());
-      while (text.ends_with(space)) text.remove_suffix(space.size());
-    }
+  const auto code = static_cast<int32_t>(character);
+  if (matching == Matching::format_1) {
+    if (is_space(character) || is_invisible(character)) return {character | keys::outer_space};
+    return {static_cast<char32_t>(utf8proc_tolower(utf8proc_toupper(code)))};
   }
-  return text;
+  if (is_space(character)) return U" ";
+  if (is_invisible(character)) return U"";
+  const int options = UTF8PROC_DECOMPOSE | (is_printing_form(character) ? UTF8PROC_COMPAT : 0) |
+                      (matching == Matching::any_case ? UTF8PROC_CASEFOLD : 0);
+  std::array<int32_t, 32> parts{};  // the longest decomposition has 18
+  const auto count = utf8proc_decompose_char(code, parts.data(), parts.size(),
+                                             static_cast<utf8proc_option_t>(options), nullptr);
+  Key units(parts.begin(), parts.begin() + std::max<ptrdiff_t>(count, 0));
+  for (char32_t& unit : units)
+    unit |= static_cast<char32_t>(properties(unit).combining_class) << keys::class_shift;
+  return units;
 }
 
-std::string fold(std::string_view text) {
-  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+Key key_of(std::string_view text, Matching matching) {
+  const auto take = [matching](std::string_view& rest) { return units_of(take_character(rest), matching); };
+  for (Key key(text.size() + 2, 0);; key.resize(2 * key.size())) {
+    const size_t size = keys::make_key(text, take, matching == Matching::format_1, key.data(), key.size());
+    if (size <= key.size()) return key.resize(size), key;
+  }
+}
+
+std::string fold(std::string_view text, Matching matching) {
   std::string folded;
-  for (text = trim(text); !text.empty();) {
-    const CodePoint next = first_code_point(text);
-    if (next.size <= 1 || unicode == nullptr) {
-      folded += text[0] >= 'A' && text[0] <= 'Z' ? static_cast<char>(text[0] + ('a' - 'A')) : text[0];
-      text.remove_prefix(1);
-    } else {
-      folded += utf8_of(towlower_l(towupper_l(next.value, unicode), unicode));  // by way of Σ, ς becomes σ
-      text.remove_prefix(next.size);
-    }
-  }
+  // The closing letter keeps a number as it is: the columns 1 and 1.0 are two.
+  for (char32_t unit : key_of(std::string(trim(text)) + 'x', matching))
+    folded += utf8_of(unit & code_point_mask);
+  folded.pop_back();
   return folded;
 }
 
-std::string name_key(std::string_view name) {
+std::string name_key(std::string_view name, Matching matching) {
   name = trim(name);
-  return fold(name.starts_with("# ") ? name.substr(2) : name);
+  return fold(name.starts_with("# ") ? name.substr(2) : name, matching);
 }
 
-std::string shown(std::string_view text) {
-  std::string out = "\"";
-  while (!text.empty() && out.size() <= 60) {
-    const CodePoint next = first_code_point(text);
-    const size_t size = std::max<size_t>(next.size, 1);
-    const bool is_control = next.value < ' ' || (next.value >= 0x7F && next.value < 0xA0);
-    out += is_control ? fmt::format("\\x{:02X}", text[size - 1] & 0xFF) : std::string(text.substr(0, size));
-    text.remove_prefix(size);
-  }
-  return out + (text.empty() ? "\"" : "...\"");
-}
+bool is_upper(char32_t unit) { return properties(unit).category == UTF8PROC_CATEGORY_LU; }
+bool is_lower(char32_t unit) { return properties(unit).category == UTF8PROC_CATEGORY_LL; }
 
-std::string shown(const std::vector<std::string>& texts) {
-  constexpr size_t most = 20;
-  std::string out;
-  for (size_t i = 0; i < std::min(texts.size(), most); ++i) out += (i > 0 ? ", " : "") + shown(texts[i]);
-  return texts.size() > most ? fmt::format("{} and {} more", out, texts.size() - most) : out;
-}
-
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-}  // namespace xtape::data
+}  // namespace data
+}  // namespace xtape

@@ -1,10 +1,10 @@
-// UTF-8 text: reading it, comparing it loosely, and showing it in messages.
+// UTF-8 text, and when two spellings are one. The knowledge of Unicode is utf8proc's.
 #pragma once
 
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include <xtape/table.hpp>
 #include <xtape/utf8.hpp>
 
 namespace xtape::data {
@@ -13,24 +13,25 @@ inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 /// The offset of the first byte that is not UTF-8, or npos.
 size_t find_invalid_utf8(std::string_view text);
-/// Converts from any encoding that iconv knows. `source` names the text in errors.
-std::string to_utf8(std::string bytes, const std::string& encoding, std::string_view source);
-[[noreturn]] void refuse_encoding(std::string_view source, int64_t line);
-/// Turns CR LF and CR into LF, from offset `start` on.
-void unify_line_ends(std::string& text, size_t start = 0);
 
+std::string_view trim_any_spaces(std::string_view text);
 /// Without outer spaces of any kind.
-std::string_view trim(std::string_view text);
-/// Trimmed and in lower case.
-std::string fold(std::string_view text);
-/// Equal for two spellings of one column's name. A header may be written as a comment.
-std::string name_key(std::string_view name);
+inline std::string_view trim(std::string_view text) {
+  const auto is_visible = [](char c) { return c > ' ' && c < 0x7F; };
+  return text.empty() || (is_visible(text.front()) && is_visible(text.back())) ? text : trim_any_spaces(text);
+}
 
-/// In quotes, short and on one line.
-std::string shown(std::string_view text);
-/// The first few, each as `shown`.
-std::string shown(const std::vector<std::string>& texts);
-/// "1 row", "2 rows".
-std::string counted(int64_t count, std::string_view noun);
+using Key = std::u32string;
+/// What one character adds to a key: see keys.hpp.
+Key units_of(char32_t character, Matching matching);
+/// Equal for two spellings of one category.
+Key key_of(std::string_view text, Matching matching);
+/// Equal for two spellings of one column's name. A header may be written as a comment.
+std::string name_key(std::string_view name, Matching matching = Matching::any_case);
+/// As its key reads: trimmed, in plain forms and, unless the case is to be exact, in lower case.
+std::string fold(std::string_view text, Matching matching = Matching::any_case);
+
+bool is_upper(char32_t unit);
+bool is_lower(char32_t unit);
 
 }  // namespace xtape::data

@@ -7,9 +7,9 @@
 
 #include "embedded_sources.hpp"
 #include "encoded_rows.hpp"
+#include "messages.hpp"
 #include "model_file.hpp"
 #include "predictions.hpp"
-#include "unicode.hpp"
 
 namespace xtape {
 namespace data {
@@ -20,6 +20,7 @@ std::string add_columns(Code& code, const std::vector<Feature>& features) {
   const std::vector<int64_t> offsets = input_offsets(features);
   std::set<std::string> taken;
   std::string members;
+  const Alphabets alphabets = add_alphabets(code, features);
   for (size_t i = 0; i < features.size(); ++i) {
     const Feature& f = features[i];
     const std::string member = new_identifier(f.name, taken), name = text_literal(f.name);
@@ -28,7 +29,7 @@ std::string add_columns(Code& code, const std::vector<Feature>& features) {
           fmt::format("  std::string_view {} = {{}};  // {}: a category, empty if missing\n", member, name);
       if (f.categories.empty()) continue;
       code.body += fmt::format("    lib::runtime::encode_category(row.{}, {}, {}, {}, x + {});\n", member,
-                               code.add_texts(f.categories), f.pooled, f.indicator, offsets[i]);
+                               add_categories(code, f, alphabets), f.pooled, f.indicator, offsets[i]);
     } else {
       members += fmt::format("  double {} = missing;  // {}{}\n", member, name,
                              f.type == Feature::Type::date ? ": days since 1970-01-01" : "");
@@ -129,7 +130,7 @@ std::pair<std::string, std::string> split_off_includes(std::string_view sources)
   while (!sources.empty()) {
     const std::string_view line = sources.substr(0, std::min(sources.find('\n'), sources.size() - 1) + 1);
     sources.remove_prefix(line.size());
-    if (line.starts_with("#include")) distinct.insert(line);
+    if (line.starts_with("#include <")) distinct.insert(line);
     if (!line.starts_with("#include") && !line.starts_with("#pragma once") &&
         !(line == "\n" && rest.ends_with("\n\n")))
       rest += line;
@@ -141,7 +142,7 @@ std::pair<std::string, std::string> split_off_includes(std::string_view sources)
 void check_namespace(std::string_view name) {
   for (size_t start = 0, end = 0; end != std::string_view::npos; start = end + 2) {
     end = name.find("::", start);
-    require(is_free_identifier(name.substr(start, end - start)), "--namespace",
+    require(is_free_identifier(name.substr(start, end - start)), option("name_space"),
             "{} cannot name a C++ namespace", shown(name));
   }
 }

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <string_view>
+
+#include "keys.hpp"
 
 // What an exported header runs on. It carries this text, so this is plain C++17 that never allocates.
 // An array holds whole positions end to end, each with its features.
@@ -109,21 +112,46 @@ std::size_t softmax(const std::array<T, N>& logits, double* out) {
   return best % Classes;
 }
 
-/// Sets the input of the category that `text` names, whatever its outer spaces and the case of A to Z.
-template <class T, std::size_t N>
-void encode_category(std::string_view text, const std::string_view (&categories)[N], bool pooled,
-                     bool indicator, T* out) {
-  while (!text.empty() && text.front() == ' ') text.remove_prefix(1);
-  while (!text.empty() && text.back() == ' ') text.remove_suffix(1);
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c; };
-  const auto matches = [&](std::string_view category) {
-    bool same = category.size() == text.size();
-    for (std::size_t i = 0; same && i < text.size(); ++i) same = lower(text[i]) == lower(category[i]);
-    return same;
-  };
-  std::size_t place = 0;
-  while (place < N && !matches(categories[place])) ++place;
-  if (text.empty() ? indicator : place < N || pooled) out[text.empty() ? N + pooled : place] = 1;
+/// A character in UTF-8, and what it adds to a key.
+struct Letter {
+  std::string_view text;
+  std::u32string_view units;
+};
+
+/// `Room` is enough for the longest key. A character that the alphabet lacks is in no category.
+template <std::size_t Room>
+struct Categories {
+  const std::u32string_view* keys;
+  std::size_t count;
+  const Letter *alphabet, *alphabet_end;  // sorted
+  bool format_1;
+
+  std::u32string_view take_letter(std::string_view& text) const {
+    const Letter* after = std::upper_bound(alphabet, alphabet_end, text,
+                                           [](std::string_view a, const Letter& b) { return a < b.text; });
+    const bool known = after != alphabet && text.substr(0, after[-1].text.size()) == after[-1].text;
+    text.remove_prefix(known ? after[-1].text.size() : 1);
+    return known ? after[-1].units : U"\x1FFFFF";
+  }
+};
+
+/// Sets the input of the category that `text` names.
+template <std::size_t Room, class T>
+void encode_category(std::string_view text, const Categories<Room>& categories, bool pooled, bool indicator,
+                     T* out) {
+  char32_t units[Room] = {};
+  const auto take = [&](std::string_view& rest) { return categories.take_letter(rest); };
+  const std::size_t size = keys::make_key(text, take, categories.format_1, units, Room),
+                    count = categories.count;
+  const std::u32string_view key(units,
+                                std::min(size, Room));  // one that is cut short is longer than any other
+  const auto place =
+      static_cast<std::size_t>(std::find(categories.keys, categories.keys + count, key) - categories.keys);
+  if (place == count && keys::means_missing(key)) {
+    if (indicator) out[count + pooled] = 1;
+  } else if (place < count || pooled) {
+    out[place] = 1;
+  }
 }
 
 }  // namespace xtape::runtime

@@ -5,7 +5,7 @@
 #include <xtape/check.hpp>
 
 #include "export.hpp"
-#include "features.hpp"
+#include "names.hpp"
 
 namespace xtape::data {
 namespace {
@@ -33,29 +33,31 @@ constexpr std::string_view reserved_names =
 
 }  // namespace
 
+std::string Code::add_array(std::string_view type, std::string_view elements) {
+  const std::string name = fmt::format("c{}", names++);
+  constants += fmt::format("alignas(32) inline constexpr {} {}[] = {{{}}};\n", type, name, elements);
+  return "detail::" + name;
+}
+
 std::string Code::add_numbers(const std::vector<double>& values, DType dtype) {
   const bool wide = dtype == DType::float64;
-  const std::string name = fmt::format("c{}", names++);
-  constants += fmt::format("alignas(32) inline constexpr {} {}[] = {{", wide ? "double" : "float", name);
+  std::string listed;
   for (size_t i = 0; i < values.size(); ++i) {
     if (!std::isfinite(wide ? values[i] : static_cast<float>(values[i]))) {
       fail(ErrorCode::numeric, "export", "the model has weights that are not finite");
     }
-    constants += i % 6 == 0 ? "\n    " : " ";
-    constants +=
+    listed += i % 6 == 0 ? "\n    " : " ";
+    listed +=
         wide ? fmt::format("{:.16e},", values[i]) : fmt::format("{:.8e}F,", static_cast<float>(values[i]));
   }
-  constants += "};\n";
-  return "detail::" + name;
+  return add_array(wide ? "double" : "float", listed);
 }
 
 std::string Code::add_texts(const std::vector<std::string>& texts) {
-  const std::string name = fmt::format("c{}", names++);
-  constants += fmt::format("inline constexpr std::string_view {}[] = {{", name);
+  std::string listed;
   for (const std::string& text : texts)
-    constants += fmt::format("\n    {{{}, {}}},", text_literal(text), text.size());
-  constants += "};\n";
-  return "detail::" + name;
+    listed += fmt::format("\n    {{{}, {}}},", text_literal(text), text.size());
+  return add_array("std::string_view", listed);
 }
 
 std::string Code::add_step(const std::string& expression) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <xtape/dataset.hpp>
+#include <xtape/table.hpp>
 
 namespace xtape {
 
@@ -23,6 +24,10 @@ struct Feature {
   std::string date_format = {};              // as training read it
   std::vector<std::string> categories = {};  // one input each
   bool pooled = false;                       // whether one more input stands for all the rarer categories
+  Matching matching = Matching::any_case;    // of cells to categories, or of a target's to the classes
+  double least = 0, most = 0;                // in training, but for wild values; equal if unknown
+  int first_year = 1969;  // of the hundred that two digits stand for; 0 to read dates as strptime alone does
+  int64_t order = 0;      // among the network's inputs, where numbers and dates come before categories
 
   /// How many of the network's inputs it fills.
   int64_t width() const;
@@ -49,6 +54,7 @@ struct Encoding {
   bool had_header = true;
   char separator = 0, decimal = 0;
   bool flat_labels = false;  // whether regression labels were [N], which the network gives as [N, 1]
+  int rules = 2;             // by which training skipped rows: 1 in a model of format 1
 
   /// Whether targets are int64 class indices, with -100 at padding, and outputs are logits.
   bool classifies() const { return !classes.empty(); }

@@ -21,12 +21,14 @@ struct DataSource {
 /// The kind of data follows from these: `context` means text, `window` a series, `targets` a table, and
 /// none of them arrays.
 struct DataOptions {
+  // Each is a column's name, or else several with commas between them.
   std::vector<std::string> targets = {}, ignore = {}, numeric = {}, categorical = {};
   int64_t window = 0, horizon = 1, context = 0;
   TableOptions table = {};
-  std::optional<bool> classify = {};  // by default, a text target or one-axis integer labels
-  std::optional<bool> ids = {};       // whether an array holds token ids: by default, [N, T] integers wider
-                                      // than a byte and not negative
+  std::optional<bool> classify =
+      {};  // by default, a target of words, of two values, or of integer labels that recur
+  std::optional<bool> ids = {};  // whether an array holds token ids: by default, [N, T] integers wider
+                                 // than a byte and not negative
   std::optional<DataSource> valid = {};
   double valid_fraction = 0.1;  // used if there is no `valid`; 0 for no validation
   uint64_t seed = 0;
@@ -40,7 +42,8 @@ struct Prepared {
 };
 
 /// Reads and splits data, and fits an encoding to the training part unless one is given. The same arguments
-/// give the same result, and no generator is touched.
+/// give the same result, and no generator is touched. Given the encoding that it fitted, it gives the same
+/// examples again.
 Prepared prepare(const DataSource& source, const DataOptions& options, const Encoding* given = nullptr);
 
 /// All the examples in `source` that have a target. Of the options, only `table` and `dtype` count.
