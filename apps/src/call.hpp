@@ -33,4 +33,7 @@ bool overrides(std::string_view typed, std::string_view configured);
 /// Throws UsageError for flags that do not go together.
 void check_call(const Call& call);
 
+/// For an OptionSpelling: "--date-format %d/%m/%Y".
+std::string spell_as_flag(std::string_view option, std::string_view value);
+
 }  // namespace xtape::cli

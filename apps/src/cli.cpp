@@ -1,6 +1,7 @@
 // From a command line to a command, and from its outcome to an exit status.
 #include <xtape/check.hpp>
 #include <xtape/cli.hpp>
+#include <xtape/option_spelling.hpp>
 #include <xtape/runtime.hpp>
 
 #include "call.hpp"
@@ -32,6 +33,7 @@ int perform(Call& call, Ranks* ranks) {
 int run(int argc, char** argv, Connect connect) {
   reserve_standard_streams();
   const Signals signals;
+  const OptionSpelling as_flags(spell_as_flag);
   std::unique_ptr<Ranks> ranks;
   const auto failed = [&](const std::string& message, int status) {
     if (ranks && ranks->count() > 1) ranks->abort(message, status);

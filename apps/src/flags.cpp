@@ -74,6 +74,8 @@ void add_table_flags(App& app, TableFlags& table) {
   app.add_option("--header", table.header, "The header's line, or none");
   app.add_option("--date-format", table.date_format, "As for strptime, such as %d/%m/%Y");
   app.add_option("--encoding", table.encoding, "As for iconv, such as WINDOWS-1252 [UTF-8]");
+  app.add_option("--case", table.letter_case, "Whether letter case tells names and labels apart")
+      ->check(CLI::IsMember({"match", "ignore"}));
 }
 
 void add_session_flags(App& app, Call& call) {

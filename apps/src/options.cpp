@@ -8,7 +8,8 @@
 namespace xtape::cli {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DataFiles, data, labels, lengths)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TableFlags, separator, decimal, header, date_format, encoding)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TableFlags, separator, decimal, header, date_format, encoding,
+                                                letter_case)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunOptions, task, files, valid, table, targets, ignore,
                                                 numeric, categorical, window, horizon, context,
                                                 valid_fraction, seed, net, init, dtype, loss, optimizer, lr,
@@ -48,6 +49,7 @@ TableOptions TableFlags::options() const {
   } else {
     throw UsageError("--separator takes one ASCII character, tab or space; got " + separator);
   }
+  if (!letter_case.empty()) options.letter_case = letter_case == "match" ? Case::match : Case::ignore;
   if (header == "none") {
     options.header = 0;
   } else if (!header.empty()) {

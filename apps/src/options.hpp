@@ -23,7 +23,7 @@ struct DataFiles {
 
 /// As typed; empty for "work it out".
 struct TableFlags {
-  std::string separator = {}, decimal = {}, header = {}, date_format = {}, encoding = {};
+  std::string separator = {}, decimal = {}, header = {}, date_format = {}, encoding = {}, letter_case = {};
   TableOptions options() const;
 };
 
