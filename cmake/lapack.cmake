@@ -19,19 +19,22 @@ function(xtape_add_lapack target caller)
     endforeach()
     foreach(routine IN LISTS XTAPE_LAPACK_ROUTINES)
       set(symbol ${precision}${routine}_)
-      list(APPEND link --undefined=${symbol})
-      list(APPEND rename --redefine-sym=${symbol}=xtape_${symbol} --keep-global-symbol=xtape_${symbol})
+      list(APPEND link -Wl,--undefined=${symbol})
+      list(APPEND rename --redefine-sym=${symbol}=xtape_${symbol})
+      list(APPEND hide_others --keep-global-symbol=xtape_${symbol})
       list(APPEND definitions ${symbol}=xtape_${symbol})
     endforeach()
   endforeach()
   foreach(symbol IN LISTS replaced)
-    list(APPEND link --wrap=${symbol})
+    list(APPEND link -Wl,--wrap=${symbol})
     list(APPEND rename --redefine-sym=__wrap_${symbol}=xtape_${symbol})
   endforeach()
 
   add_custom_command(OUTPUT reference_lapack.o DEPENDS ${XTAPE_LAPACK} ${XTAPE_BLAS} VERBATIM
-                     COMMAND ${CMAKE_LINKER} -r ${link} ${XTAPE_LAPACK} ${XTAPE_BLAS} -o reference_lapack.o
-                     COMMAND ${CMAKE_OBJCOPY} ${rename} reference_lapack.o)
+                     COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib ${link} ${XTAPE_LAPACK} ${XTAPE_BLAS}
+                             -o reference_lapack.o
+                     COMMAND ${CMAKE_OBJCOPY} ${rename} reference_lapack.o
+                     COMMAND ${CMAKE_OBJCOPY} ${hide_others} reference_lapack.o)
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/reference_lapack.o)
   target_include_directories(${target} SYSTEM PRIVATE ${XTAPE_XTENSOR_BLAS_INCLUDE})
   # The namespace is renamed too, or the linker would merge these templates with those of a user's xtensor-blas.
