@@ -53,7 +53,7 @@ Tensor Module::operator()(const Tensor& x, const Context& context) const {
   if (!opens_cache) return (*this)(x);
 
   require(x.rank() >= 2, "cache", "expected an input [B, T, ...], got {}", x.shape());
-  require(!context.mask.defined() && !context.lengths.defined(), "cache",
+  require(!context.mask.defined() && !context.visible.defined() && !context.lengths.defined(), "cache",
           "a call with a cache takes no mask and no lengths");
   cache->staged_.clear();
   Tensor y = (*this)(x);

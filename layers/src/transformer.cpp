@@ -1,7 +1,6 @@
 #include <xtape/transformer.hpp>
 
 #include <cmath>
-#include <limits>
 
 #include <xtape/check.hpp>
 #include <xtape/registry.hpp>
@@ -17,14 +16,6 @@ int64_t checked_heads(int64_t width, int64_t heads) {
   return width;
 }
 
-/// Hides from each of the last `queries` positions of a sequence those after it.
-Tensor hide_future(int64_t queries, int64_t keys, DType dtype) {
-  const Tensor own_position = unsqueeze(arange(keys - queries, keys, DType::int64), 1);
-  const Tensor visible = zeros({queries, keys}, dtype);
-  return where(greater(arange(keys, DType::int64), own_position), -std::numeric_limits<double>::infinity(),
-               visible);
-}
-
 /// Causal attention of new positions to the earlier ones and themselves. The keys and values, each
 /// [B, heads, positions, D], grow in the cache.
 Tensor attend_to_past(const Tensor& qkv, int64_t heads, double dropout, Tensor& keys, Tensor& values) {
@@ -32,8 +23,8 @@ Tensor attend_to_past(const Tensor& qkv, int64_t heads, double dropout, Tensor& 
   const auto parts = chunk(transpose(reshape(qkv, {batch, count, 3 * heads, depth}), 1, 2), 3, 1);
   keys = keys.defined() ? concat({keys, parts[1]}, 2) : parts[1];
   values = values.defined() ? concat({values, parts[2]}, 2) : parts[2];
-  const Tensor mask = count > 1 ? hide_future(count, keys.shape()[2], qkv.dtype()) : Tensor();
-  return flatten(transpose(attention(parts[0], keys, values, {.mask = mask, .dropout = dropout}), 1, 2), 2);
+  const AttentionOptions options{.dropout = dropout, .causal = true, .first_query = keys.shape()[2] - count};
+  return flatten(transpose(attention(parts[0], keys, values, options), 1, 2), 2);
 }
 
 }  // namespace
@@ -63,8 +54,11 @@ Tensor MultiheadAttention::forward(const Tensor& x) const {
   if (Tensor* keys = cache_slot("attention", causal_)) {
     return out_proj(attend_to_past(qkv, heads_, dropout.rate(), *keys, *cache_slot("attention", causal_)));
   }
-  const AttentionOptions options{
-      .mask = call_context().mask, .lengths = lengths_for(x), .dropout = dropout.rate(), .causal = causal_};
+  const AttentionOptions options{.mask = call_context().mask,
+                                 .lengths = lengths_for(x),
+                                 .dropout = dropout.rate(),
+                                 .causal = causal_,
+                                 .visible = call_context().visible};
   return out_proj(self_attention(qkv, heads_, options));
 }
 

@@ -21,6 +21,7 @@ void Optimizer::add_group(const std::vector<Tensor>& parameters, const GroupOpti
   const double decay =
       detail::not_negative("optimizer", "weight_decay", options.weight_decay.value_or(first.weight_decay));
   const std::vector<Tensor> added = detail::distinct("optimizer", parameters);
+  for (const Tensor& parameter : added) parameter.mark_as_parameter();
   std::unordered_set<const void*> held;
   for (const Slot& slot : slots_) held.insert(slot.parameter.identity());
   for (const Tensor& parameter : added) {

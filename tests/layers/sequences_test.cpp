@@ -69,6 +69,20 @@ TEST_CASE("a row whose keys are all masked attends to nothing, with finite gradi
   CHECK(all_finite(x.grad()));
 }
 
+TEST_CASE("a call's comparison hides keys as .visible, and is refused as .mask") {
+  const MultiheadAttention layer(4, 2);
+  const Tensor x = randn({2, 3, 4}), past = less(arange(3), reshape(arange(1, 4), {3, 1}));
+  CHECK(near(layer(x, {.visible = past}), layer(x, {.mask = where(past, 0, -INFINITY)})));
+  CHECK_FAILS(layer(x, {.mask = past}), "E_CONSTRAINT", ".visible");
+}
+
+TEST_CASE("a layer's weight refuses *=, which would part it from the optimizer's handle") {
+  MultiheadAttention layer(4, 2);
+  CHECK_FAILS(layer.in_proj_weight *= 0.5, "E_STATE", "assign");
+  layer.freeze();
+  for (Tensor p : layer.parameters()) CHECK_FAILS(p -= 1, "E_STATE", "assign");
+}
+
 TEST_CASE("sequence layers say what is wrong with their input") {
   CHECK_FAILS(MultiheadAttention(10, 3), "E_CONSTRAINT", "3 heads do not divide the width 10");
   CHECK_FAILS(EncoderLayer(10, 0, 4), "E_CONSTRAINT", "heads");

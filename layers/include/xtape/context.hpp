@@ -27,6 +27,7 @@ struct Context {
   Tensor mask = {};     // added to attention scores: [T, T] or [B, T, T]
   Tensor lengths = {};  // int64 [B]: positions from lengths[b] on are padding
   Cache* cache = nullptr;
+  Tensor visible = {};  // shaped as the mask: attention sees the keys where it is not 0
 };
 
 /// The context of the module call that is running on this thread.
