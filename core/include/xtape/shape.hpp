@@ -29,11 +29,11 @@ template <class Function>
 constexpr decltype(auto) with_type(DType dtype, Function function) {
   switch (dtype) {
     case DType::float32:
-      return function(float());
+      return function(0.0F);
     case DType::float64:
-      return function(double());
+      return function(0.0);
     case DType::int64:
-      return function(int64_t());
+      return function(int64_t{0});
   }
   unexpected(dtype);
 }
@@ -43,9 +43,9 @@ template <class Function>
 decltype(auto) with_float(DType dtype, Function function) {
   switch (dtype) {
     case DType::float32:
-      return function(float());
+      return function(0.0F);
     case DType::float64:
-      return function(double());
+      return function(0.0);
     case DType::int64:
       break;
   }
