@@ -6,7 +6,7 @@ xtape_compile_with(xtape_core nlohmann_json::nlohmann_json)
 set_target_properties(xtape_core PROPERTIES UNITY_BUILD_MODE GROUP)
 get_target_property(sources xtape_core SOURCES)
 foreach(source IN LISTS sources)
-  string(REGEX MATCH "/src/(arrays|files|lapack|linalg|ops)/[^/]*$" folder ${source})
+  string(REGEX MATCH "/src/(arrays|files|images|lapack|linalg|ops)/[^/]*$" folder ${source})
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP engine${CMAKE_MATCH_1})
 endforeach()
 # On their own, the sources that use xtensor are linked only into programs that call them.

@@ -50,7 +50,9 @@ double multiply_adds(const std::vector<LayerPlan>& layers) {
   for (const LayerPlan& layer : layers) {
     total += multiply_adds(layer.children);
     if (layer.operation == "embedding" || layer.operation == "pos_embed") continue;
-    const double rows = layer.output.with(-1, 1).elements();
+    // A weight is used once for each position of the output, unless it spreads those of the input.
+    const double rows =
+        (layer.operation == "conv_transpose2d" ? layer.input : layer.output).with(-1, 1).elements();
     for (const TensorPlan& tensor : layer.tensors) {
       if (tensor.shape.size() > 1) total += rows * tensor.shape.elements();
     }

@@ -53,13 +53,14 @@ Tensor RmsNorm::forward(const Tensor& x) const {
 Flatten Flatten::from_call(LayerCall& call) {
   call.output = {call.input[0], call.input.row_elements()};
   call.streams = false;
-  return {};
+  return Flatten(FlattenOptions{call.flag("channels_first")});
 }
 
 Tensor Flatten::forward(const Tensor& x) const {
   require(x.rank() >= 2, "flatten", "expected a batch [B, ...] with two axes or more, got {}", x.shape());
   cache_slot("flatten", false);
-  return flatten(zero_padding(x), 1);
+  const Tensor real = zero_padding(x);
+  return flatten(options_.channels_first && x.rank() > 2 ? transpose(flatten(real, 1, -2)) : real, 1);
 }
 
 }  // namespace xtape

@@ -6,6 +6,7 @@
 #include <xtape/distributions.hpp>
 #include <xtape/einsum.hpp>
 #include <xtape/extend.hpp>
+#include <xtape/images.hpp>
 #include <xtape/linalg.hpp>
 #include <xtape/loss.hpp>
 #include <xtape/nn.hpp>

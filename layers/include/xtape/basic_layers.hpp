@@ -91,11 +91,22 @@ class RmsNorm : public Module {
   std::optional<double> eps_;
 };
 
+struct FlattenOptions {
+  /// Takes the last axis first: an image in the order [C, H, W], which a PyTorch network's next layer
+  /// expects.
+  bool channels_first = false;
+};
+
 /// [B, ...] to [B, the rest]. Padding becomes zeros.
 class Flatten : public Module {
  public:
+  Flatten() = default;
+  explicit Flatten(const FlattenOptions& options) : options_(options) {}
   static Flatten from_call(LayerCall& call);
   Tensor forward(const Tensor& x) const override;
+
+ private:
+  FlattenOptions options_;
 };
 
 }  // namespace xtape

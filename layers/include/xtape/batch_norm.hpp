@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <xtape/check.hpp>
+#include <xtape/image_layer.hpp>
 #include <xtape/nn.hpp>
 #include <xtape/ops.hpp>
 #include <xtape/registry.hpp>
@@ -14,8 +15,8 @@ struct BatchNormOptions {
   double momentum = 0.1;
 };
 
-/// Normalises each feature of [B, D] or [B, T, D] over the batch and its real positions. Eval mode uses the
-/// running statistics, and so does a batch of one value, which has no variance of its own.
+/// Normalises each feature of [B, D], [B, T, D] or [B, H, W, D] over the batch and its real positions. Eval
+/// mode uses the running statistics, and so does a batch of one value, which has no variance of its own.
 class BatchNorm : public Module {
  public:
   explicit BatchNorm(int64_t width, const BatchNormOptions& options = {})
@@ -33,6 +34,7 @@ class BatchNorm : public Module {
 
   Tensor forward(const Tensor& x) const override {
     check_input(x.shape(), weight.size());
+    if (x.rank() == 4) require_whole_images("batch_norm");
     const Tensor lengths = lengths_for(x);
     const double count = lengths.defined() ? sum(lengths).item() : double(x.size()) / weight.size();
     if (!training() || count < 2) return batch_norm(x, weight, bias, running_mean, running_var, options_.eps);
@@ -63,8 +65,8 @@ class BatchNorm : public Module {
 
  private:
   static void check_input(const Shape& input, int64_t width) {
-    require((input.size() == 2 || input.size() == 3) && input.back() == width, "batch_norm",
-            "expected [B, {0}] or [B, T, {0}], got {1}", width, input);
+    require(input.size() >= 2 && input.size() <= 4 && input.back() == width, "batch_norm",
+            "expected [B, {0}], [B, T, {0}] or [B, H, W, {0}], got {1}", width, input);
   }
 
   /// By the rows' own statistics, which the running ones then follow.

@@ -5,8 +5,13 @@
 #include <xtape/batch_norm.hpp>
 #include <xtape/containers.hpp>
 #include <xtape/conv1d.hpp>
+#include <xtape/conv2d.hpp>
+#include <xtape/conv_transpose2d.hpp>
 #include <xtape/feed_forward.hpp>
+#include <xtape/group_norm.hpp>
 #include <xtape/gru.hpp>
 #include <xtape/network.hpp>
+#include <xtape/pool2d.hpp>
 #include <xtape/tokens.hpp>
 #include <xtape/transformer.hpp>
+#include <xtape/upsample.hpp>

@@ -21,7 +21,7 @@ void detail::list_built_in_layers(const std::function<void(const std::string&, L
   layer("sigmoid()", [](LayerCall&) { return Sigmoid(); });
   layer("layer_norm()", [](LayerCall& call) { return LayerNorm(call.width()); });
   layer("rms_norm()", [](LayerCall& call) { return RmsNorm(call.width()); });
-  layer("flatten()", Flatten::from_call);
+  layer("flatten(channels_first=False)", Flatten::from_call);
   layer("embedding(vocab, width)", Embedding::from_call);
   layer("pos_embed(max_len)", PosEmbed::from_call);
   layer(R"(pool_tokens(mode="mean"))", PoolTokens::from_call);
@@ -29,7 +29,17 @@ void detail::list_built_in_layers(const std::function<void(const std::string&, L
   layer(R"(encoder_layer(heads, hidden, activation="relu", dropout=0.1, norm_first=False, causal=False))",
         EncoderLayer::from_call);
   layer("batch_norm()", BatchNorm::from_call);
-  layer("conv1d(out, kernel, dilation=1, causal=False)", Conv1d::from_call);
+  layer("group_norm(groups)", GroupNorm::from_call);
+  layer("conv2d(out, kernel, stride=1, padding=0, groups=1, bias=True, dilation=1)", Conv2d::from_call);
+  layer(
+      "conv_transpose2d(out, kernel, stride=1, padding=0, output_padding=0, groups=1, bias=True, dilation=1)",
+      ConvTranspose2d::from_call);
+  layer("max_pool2d(kernel, stride=None, padding=0)", MaxPool2d::from_call);
+  layer("avg_pool2d(kernel, stride=None, padding=0)", AvgPool2d::from_call);
+  layer("global_pool()", GlobalPool::from_call);
+  layer("upsample(scale)", Upsample::from_call);
+  layer("conv1d(out, kernel, dilation=1, causal=False, stride=1, padding=None, groups=1, bias=True)",
+        Conv1d::from_call);
   layer("gru(hidden)", Gru::from_call);
 }
 

@@ -35,7 +35,8 @@ class LayerWriter {
  private:
   std::string write(const LayerPlan& layer, const std::string& path, const std::string& x) {
     const std::string& operation = layer.operation;
-    if (operation == "dropout" || operation == "flatten") return x;
+    if (operation == "dropout") return x;
+    if (operation == "flatten" && !layer.flag("channels_first")) return x;
     if (is_activation(operation)) return activate(operation, x);
     if (operation == "linear") return linear(path, x);
     if (operation == "sequential") return write_all(layer.children, path + ".", x);
@@ -64,7 +65,7 @@ class LayerWriter {
     }
     fail(ErrorCode::constraint, "export",
          "the layer {} ({}) cannot be exported; a header can hold the built-in position-wise layers, "
-         "residual and flatten",
+         "residual, and flatten without channels_first",
          path, operation);
   }
 

@@ -1,0 +1,46 @@
+#include <cmath>
+
+#include "windows.hpp"
+
+// Making images smaller and larger.
+namespace xtape {
+
+Tensor max_pool2d(const Tensor& x, Size2d kernel, std::optional<Size2d> stride, Size2d padding) {
+  require_float("max_pool2d", x);
+  const SlidingWindow window{kernel, stride.value_or(kernel), padding};
+  const Shape result = window.pooled("max_pool2d", x.shape());
+  const Tensor padded = with_border(x, padding, -HUGE_VAL);
+  const Windows windows(padded.shape(), result, window);
+  // Not amax, which would share the gradient among equal maxima.
+  const Tensor seen = windows.unfold(padded);
+  return reshape(gather(seen, 1, argmax(seen, 1, true)), result);
+}
+
+Tensor avg_pool2d(const Tensor& x, Size2d kernel, std::optional<Size2d> stride, Size2d padding) {
+  require_float("avg_pool2d", x);
+  const SlidingWindow window{kernel, stride.value_or(kernel), padding};
+  const Shape result = window.pooled("avg_pool2d", x.shape());
+  if (padding == 0 && kernel == Size2d(x.shape()[1], x.shape()[2])) return reshape(global_pool(x), result);
+  // A convolution of each channel by itself, with equal weights.
+  const int64_t channels = result.back();
+  const Tensor weight =
+      full({channels, 1, kernel.height, kernel.width}, 1.0 / (kernel.height * kernel.width), x.dtype());
+  return conv2d(x, weight, {}, {.stride = window.stride, .padding = padding, .groups = channels});
+}
+
+Tensor global_pool(const Tensor& x) {
+  require_float("global_pool", x);
+  require_images("global_pool", x.shape());
+  return mean(x, {1, 2});
+}
+
+Tensor upsample(const Tensor& x, Size2d scale) {
+  require_images("upsample", x.shape());
+  require_size("upsample", "the scale", scale);
+  const Shape& shape = x.shape();
+  const Tensor repeated = broadcast_to(reshape(x, {shape[0], shape[1], 1, shape[2], 1, shape[3]}),
+                                       {shape[0], shape[1], scale.height, shape[2], scale.width, shape[3]});
+  return flatten(flatten(repeated, 3, 4), 1, 2);
+}
+
+}  // namespace xtape

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <xtape/images.hpp>
+
+#include "ops/primitives.hpp"
+
+namespace xtape {
+
+/// E_CONSTRAINT unless both numbers are from `least` to 2147483647, so that a product of two cannot overflow.
+void require_size(const char* operation, const char* name, Size2d size, int64_t least = 1);
+
+/// Adds a border to images or, if it is negative, cuts one off.
+Tensor with_border(const Tensor& images, Size2d border, double value = 0);
+
+/// All the places of a window on images that have their padding already. A place is a pixel of the result,
+/// and a tap is a pixel of the window.
+struct Windows {
+  Shape images;  // [B, H, W, C]
+  Size2d places, kernel, stride, dilation;
+
+  Windows(const Shape& images, const Shape& result, const SlidingWindow& window)
+      : images(images),
+        places(result[1], result[2]),
+        kernel(window.kernel),
+        stride(window.stride),
+        dilation(window.dilation) {}
+
+  int64_t taps() const { return kernel.height * kernel.width; }
+  /// Of the whole batch.
+  int64_t count() const { return images[0] * places.height * places.width; }
+  Shape result(int64_t channels) const { return {images[0], places.height, places.width, channels}; }
+
+  /// [count, taps, C]: a copy of what each window sees. Differentiable, as is the next.
+  Tensor unfold(const Tensor& x) const;
+  /// The reverse: images to which every window has added its values.
+  Tensor fold(const Tensor& seen) const;
+
+ private:
+  Tensor pixel_numbers() const;
+};
+
+}  // namespace xtape
