@@ -1,6 +1,6 @@
 # Gives a target a private copy of the reference LAPACK routines that it calls. They have no threads, buffers or
 # settings, and no name that another BLAS or LAPACK in the same program could take or be taken for.
-set(XTAPE_LAPACK_ROUTINES gelsy geqrf gesdd gesvx getrf getrs orgqr potrf syevd)
+set(XTAPE_LAPACK_ROUTINES gelsy geqrf gesdd gesvx getrf getrs orgqr ormqr potrf syevd trcon)
 # What those call in turn comes from the reference archives too, except these, which core/src/lapack/blas.cpp defines.
 set(XTAPE_BLAS_ROUTINES gemm gemv ger lange nrm2 symv syr2 syr2k syrk trmm trsm)
 

@@ -57,6 +57,27 @@ bool is_hopeless(int n, const T* a) {
                                &unused, work.data(), integers.data()) != 0;
 }
 
+/// Least squares by QR without pivoting, which is twice as fast, if `a` is clearly of full column rank. The
+/// solution then replaces the first rows of `b`.
+template <class T>
+bool solve_if_full_rank(int m, int n, const T* a, int columns, T* b, double rcond) {
+  constexpr double margin = 10;  // the condition number is an estimate, and in another norm
+  if (m < n) return false;
+  pool::Vector<T> both(a, a + int64_t{m} * n), scales(n), work(3 * n);
+  pool::Vector<int> integers(n);
+  with_workspace<T>(
+      [&](T* space, int size) { cxxlapack::geqrf<int>(m, n, both.data(), m, scales.data(), space, size); });
+  T reciprocal = 0;
+  cxxlapack::trcon<int>('1', 'U', 'N', n, both.data(), m, reciprocal, work.data(), integers.data());
+  const double threshold = margin * std::max<double>(rcond, std::numeric_limits<T>::epsilon());
+  if (!(reciprocal > threshold && reciprocal * std::abs(both[0]) > least_pivot<T>())) return false;
+  with_workspace<T>([&](T* space, int size) {
+    cxxlapack::ormqr<int>('L', 'T', m, columns, n, both.data(), m, scales.data(), b, m, space, size);
+  });
+  Blocks<T>::solve({{both.data(), n, n, 1, m}, true}, {b, n, columns, 1, m});
+  return true;
+}
+
 }  // namespace
 
 void refuse(const char* name, const Tensor& a, int64_t place, std::string_view problem) {
@@ -131,6 +152,8 @@ LeastSquares lstsq(const char* name, const Tensor& a, const Tensor& b, double rc
   const Tensor work = flipped(broadcast_to(a, joined(batch_of(b), {m, n}))), x = flipped(padded);
   const Tensor rank = zeros(batch_of(b), DType::int64);
   each_matrix(work, [&]<class T>(T, int64_t i) {
+    raw<int64_t>(rank)[i] = n;
+    if (solve_if_full_rank(m, n, matrix_at<T>(work, i), height(x), matrix_at<T>(x, i), rcond)) return;
     pool::Vector<int> order(n);
     int found = 0;
     with_workspace<T>([&](T* space, int size) {

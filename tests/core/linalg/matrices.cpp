@@ -121,6 +121,19 @@ TEST_CASE("a singular matrix is refused, even where rounding hides its zero pivo
   CHECK_FAILS(jacobian([](auto& a) { return qr(a).q; }, zeros({2, 2})), "E_NUMERIC", "qr");
 }
 
+TEST_CASE("lstsq finds the rank and the shortest solution, at any scale") {
+  manual_seed(6);
+  for (const int64_t rank : {140, 139, 5}) {
+    const Tensor rows = transpose(qr(randn({140, rank}, f64)).q), a = matmul(randn({300, rank}, f64), rows);
+    const Tensor x = matmul(transpose(rows), randn({rank, 3}, f64));
+    for (const double scale : {1.0, 1e-306, 1e290}) {
+      const LeastSquares found = lstsq(a * scale, matmul(a, x) * scale);
+      CHECK(found.rank.item() == rank);
+      CHECK(near(found.solution, x, 1e-9));
+    }
+  }
+}
+
 TEST_CASE("a matrix is not singular for the units of its rows and columns") {
   manual_seed(4);
   const Tensor a = definite(3, f32), units = floats({1e-8, 1, 1e8}, {3});
