@@ -20,3 +20,18 @@ TEST_CASE("--case settles labels that could be one or two") {
   CHECK(place.xtape("train a.csv --target y --steps 1 --case ignore").ended(0, {"merged", "2 classes"}));
   CHECK(place.xtape("train a.csv --target y --case upper").ended(2, {"--case"}));
 }
+
+// Version 0.1.0 wrote both runs, of a table that today's rules would read otherwise.
+TEST_CASE("a stopped run of format 1 ends as the run that never stopped") {
+  const Workplace place;
+  const std::filesystem::path stored = fixture("model/fixtures/format1");
+  copy(stored / "stopped", place / "run");
+  copy(stored / "shops.csv", place / "shops.csv");
+  const auto finished = xtape::read_safetensors(stored / "finished.safetensors").tensors;
+  const auto weight = [&] {
+    return xtape::read_safetensors(place / "run/model.safetensors").tensors.at("n0.weight");
+  };
+  CHECK_FALSE(near(weight(), finished.at("n0.weight")));
+  place.must("resume run");
+  CHECK(near(weight(), finished.at("n0.weight")));
+}
