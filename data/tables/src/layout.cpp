@@ -180,7 +180,7 @@ struct Suitability {
   double even_rows = 0;        // the share of rows that have the table's width
   bool parts_numbers = true;   // whether it leaves no run of numbers in one cell
 
-  auto operator<=>(const Suitability&) const = default;
+  auto operator<=>(const Suitability&) const = default;  // NOLINT(modernize-use-nullptr): misfires on <=>
 };
 
 Suitability suitability(const Sample& sample, const TableHints& hints) {
