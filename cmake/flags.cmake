@@ -8,6 +8,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     add_compile_options(-Wno-restrict) # g++ 12 reports it falsely on "text" + std::string
   endif()
+else()
+  add_compile_options(-fdenormal-fp-math=ieee)
 endif()
 
 if(NOT PROJECT_IS_TOP_LEVEL)
