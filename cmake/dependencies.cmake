@@ -1,5 +1,6 @@
 find_package(xtensor REQUIRED GLOBAL)
 find_package(fmt REQUIRED GLOBAL)
+find_package(Iconv REQUIRED GLOBAL) # part of the C library, except in a conda environment
 find_package(xsimd REQUIRED)
 find_package(TBB REQUIRED GLOBAL)
 find_package(nlohmann_json REQUIRED)
