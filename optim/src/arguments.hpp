@@ -17,9 +17,10 @@ inline double not_negative(std::string_view operation, std::string_view name, do
 }
 
 /// The parameters with each tensor once, in order.
-inline std::vector<Tensor> distinct(std::string_view operation, const std::vector<Tensor>& parameters) {
-  std::vector<Tensor> once;
-  std::unordered_set<const void*> seen;
+template <class Tensors = std::vector<Tensor>>
+Tensors distinct(std::string_view operation, const std::vector<Tensor>& parameters) {
+  Tensors once;
+  std::unordered_set<const void*, std::hash<const void*>, std::equal_to<>, pool::Allocator<const void*>> seen;
   for (const Tensor& parameter : parameters) {
     require(parameter.defined() && parameter.dtype() != DType::int64, operation,
             "expected float32 or float64 parameters, got an undefined or int64 one");

@@ -9,7 +9,7 @@ namespace xtape {
 
 double clip_grad_norm(const std::vector<Tensor>& parameters, double max_norm) {
   require(max_norm >= 0, "clip_grad_norm", "the largest norm must be at least 0, got {}", max_norm);
-  std::vector<Tensor> reached = detail::distinct("clip_grad_norm", parameters);
+  auto reached = detail::distinct<pool::Vector<Tensor>>("clip_grad_norm", parameters);
   std::erase_if(reached, [](const Tensor& parameter) { return !parameter.grad().defined(); });
   double norm = 0;
   for (const Tensor& parameter : reached) norm = std::hypot(norm, l2_norm(parameter.grad()));

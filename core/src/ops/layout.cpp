@@ -22,10 +22,10 @@ void cast(const From* from, To* to, int64_t count) {
 
 /// The way back from `concat`. Parts that are contiguous in a gradient that is not needed again are not
 /// copied.
-void give_parts(const Tensor& g, Gradients& gradients, int axis, const std::vector<int64_t>& starts) {
+void give_parts(const Tensor& g, Gradients& gradients, int axis, std::span<const int64_t> starts) {
   const bool in_place =
       !Tape::current() && Internals::is_sole_owner(g) && extent_between(g.shape(), 0, axis) == 1;
-  const auto whole = in_place ? std::make_shared<Tensor>(g) : nullptr;
+  const auto whole = in_place ? std::allocate_shared<Tensor>(pool::Allocator<Tensor>(), g) : nullptr;
   const int64_t inner = extent_between(g.shape(), axis + 1, g.rank());
   for (size_t i = 0; i + 1 < starts.size(); ++i) {
     if (!gradients.needs(i)) continue;
@@ -92,9 +92,9 @@ Tensor squeeze(const Tensor& x, const Axes& axes) {
 }
 
 Tensor unsqueeze(const Tensor& x, int64_t axis) {
-  std::vector<int64_t> extents(x.shape().begin(), x.shape().end());
+  pool::Vector<int64_t> extents(x.shape().begin(), x.shape().end());
   extents.insert(extents.begin() + resolve_axis("unsqueeze", axis, x.shape(), 1), 1);
-  return reshape(x, extents);
+  return reshape(x, Shape(extents.begin(), extents.end()));
 }
 
 Tensor permute(const Tensor& x, const Axes& order) {
@@ -128,7 +128,7 @@ Tensor concat(const std::vector<Tensor>& parts, int64_t given_axis) {
   require(!parts.empty(), "concat", "expected at least one tensor");
   const Shape& first = parts[0].shape();
   const int axis = resolve_axis("concat", given_axis, first);
-  std::vector<int64_t> starts = {0};
+  pool::Vector<int64_t> starts = {0};
   for (const Tensor& part : parts) {
     require_same_dtype("concat", parts[0], part);
     require(part.rank() == first.size() && part.shape().with(axis, first[axis]) == first, "concat",
@@ -141,7 +141,7 @@ Tensor concat(const std::vector<Tensor>& parts, int64_t given_axis) {
     zip(Zip::copy, out.dtype(), parts[i].shape(), Strided(out).from(axis, starts[i]), {&part, 1});
   }
   record_jointly("concat", out, saved(),
-                 std::vector<std::reference_wrapper<const Tensor>>(parts.begin(), parts.end()),
+                 pool::Vector<std::reference_wrapper<const Tensor>>(parts.begin(), parts.end()),
                  [axis, starts = std::move(starts)](auto& g, auto& gradients) {
                    give_parts(g, gradients, axis, starts);
                  });
