@@ -17,7 +17,7 @@ function(xtape_test_program name)
 endfunction()
 
 add_custom_target(unit_tests)
-foreach(folder core core/arrays core/files core/linalg layers optim data train model apps)
+foreach(folder core core/arrays core/files core/linalg layers optim data train model apps realtime)
   get_filename_component(name ${folder} NAME)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   xtape_test_program(test_${name} ${sources})

@@ -94,7 +94,7 @@ Batch Dataset::gather(Rows rows) const {
 }
 
 Batch Dataset::gather(int64_t first, int64_t end) const {
-  std::vector<int64_t> rows(std::max<int64_t>(end - first, 0));
+  pool::Vector<int64_t> rows(std::max<int64_t>(end - first, 0));
   std::iota(rows.begin(), rows.end(), first);
   return gather(rows);
 }

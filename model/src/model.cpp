@@ -83,6 +83,7 @@ void Model::settle() {
   const std::string fault = data::find_fault(encoding_, network_.plan());
   require(fault.empty(), "Model", "{}", fault);
   network_.eval();
+  dtype_ = network_.dtype();
 }
 
 Tensor Model::predict(const Table& table, Notes* notes) const {
@@ -91,6 +92,8 @@ Tensor Model::predict(const Table& table, Notes* notes) const {
 
 Tensor Model::predict(const Row& row, Notes* notes) const {
   require(encoding_.kind != DataKind::series, "predict", "a series' model needs a table, not one row");
+  const Tensor plain = notes == nullptr ? data::plain_row_values(row, encoding_) : Tensor();
+  if (plain.defined()) return predict(plain);
   std::vector<std::string> names;
   std::vector<std::string_view> cells;
   for (const auto& [name, cell] : row) names.push_back(name), cells.push_back(data::trim(cell));
@@ -103,11 +106,12 @@ Tensor Model::predict(const Row& row, Notes* notes) const {
 
 Tensor Model::predict(const Tensor& x, const Tensor& lengths) const {
   const NoGrad inference;
-  const DType dtype = network_.dtype();
-  return data::predict_all(
-      *this, data::reads_tables(encoding_)
-                 ? data::raw_value_queries(x, encoding_, dtype)
-                 : data::array_queries({.tensors = {.x = x, .lengths = lengths}}, encoding_, dtype));
+  const auto predict_all = [this](const data::Queries& queries) { return data::predict_all(*this, queries); };
+  if (!data::reads_tables(encoding_))
+    return data::with_array_queries({.x = x, .lengths = lengths}, encoding_, dtype_, predict_all);
+  const Tensor inputs = data::encode_raw_values(x, encoding_, dtype_);
+  const auto gather = [&](Dataset::Rows rows) { return Batch{data::take_rows(inputs, rows)}; };
+  return predict_all({{inputs.shape()[0], gather}});
 }
 
 Tensor Model::predict_file(const DataSource& source, const TableOptions& options, Notes* notes) const {

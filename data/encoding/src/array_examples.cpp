@@ -42,7 +42,7 @@ class Scaler {
     }
   }
 
-  std::vector<double> means_, scales_;
+  pool::Vector<double> means_, scales_;
   bool clips_;
   DType dtype_;
 };
@@ -83,24 +83,24 @@ Tensor encode_labels(const Arrays& arrays, const Encoding& encoding) {
 }
 
 /// Bytes have so few values that looking each one up is quicker than scaling it.
-std::function<Tensor(const Tensor&)> looked_up(const Scaler& scaler) {
-  constexpr int64_t least = -128, end = 256;
-  return [table = scaler(arange(least, end, DType::int64))](const Tensor& bytes) {
-    Tensor out = empty(bytes.shape(), table.dtype());
-    detail::with_float(table.dtype(), [&]<class T>(T) {
-      std::transform(bytes.data<int64_t>(), bytes.data<int64_t>() + bytes.size(), out.mutable_data<T>(),
-                     [scaled = table.data<T>()](int64_t byte) { return scaled[byte - least]; });
-    });
-    return out;
-  };
+constexpr int64_t least_byte = -128, past_bytes = 256;
+
+Tensor looked_up(const Tensor& bytes, const Tensor& table) {
+  Tensor out = empty(bytes.shape(), table.dtype());
+  detail::with_float(table.dtype(), [&]<class T>(T) {
+    std::transform(bytes.data<int64_t>(), bytes.data<int64_t>() + bytes.size(), out.mutable_data<T>(),
+                   [scaled = table.data<T>()](int64_t byte) { return scaled[byte - least_byte]; });
+  });
+  return out;
 }
 
 auto gather_inputs(const Arrays& arrays, const Encoding& encoding, DType dtype) {
   const Scaler scaler(encoding.inputs, true, encoding.vocabulary > 0 ? DType::int64 : dtype);
   const bool is_image = arrays.x.is_bytes && arrays.x.shape.size() > 1 && encoding.inputs.size() == 1;
-  return [x = arrays.x.take, lengths = arrays.lengths.take,
-          scale = is_image ? looked_up(scaler) : scaler](Dataset::Rows rows) {
-    Batch batch{.x = scale(x(rows)), .lengths = lengths ? lengths(rows) : Tensor()};
+  const Tensor table = is_image ? scaler(arange(least_byte, past_bytes, DType::int64)) : Tensor();
+  return [x = arrays.x, lengths = arrays.lengths, scaler, table](Dataset::Rows rows) {
+    Batch batch{.x = table.defined() ? looked_up(x.take(rows), table) : scaler(x.take(rows)),
+                .lengths = lengths ? lengths.take(rows) : Tensor()};
     if (lengths) clear_padding(batch.x, batch.lengths);
     return batch;
   };
@@ -143,10 +143,10 @@ Prepared prepare_arrays(const Request& request) {
 
   const Tensor classes = classifies ? encode_labels(arrays, out.encoding) : Tensor();
   const auto gather = [inputs = gather_inputs(arrays, out.encoding, options.dtype), classes,
-                       labels = arrays.y.take, scaler = Scaler(out.encoding.targets, false, options.dtype),
+                       labels = arrays.y, scaler = Scaler(out.encoding.targets, false, options.dtype),
                        padded = arrays.is_padded(arrays.y)](Dataset::Rows rows) {
     Batch batch = inputs(rows);
-    batch.y = classes.defined() ? take_rows(classes, rows) : scaler(labels(rows));
+    batch.y = classes.defined() ? take_rows(classes, rows) : scaler(labels.take(rows));
     if (padded && !classes.defined()) clear_padding(batch.y, batch.lengths);
     return batch;
   };
@@ -162,6 +162,14 @@ Queries array_queries(const DataSource& source, const Encoding& encoding, DType 
   check_arrays(arrays, encoding);
   if (notes != nullptr) note_far_values(arrays, encoding, *notes);
   return {{arrays.rows(), gather_inputs(arrays, encoding, dtype)}};
+}
+
+Tensor with_array_queries(const Batch& tensors, const Encoding& encoding, DType dtype,
+                          const std::function<Tensor(const Queries&)>& use) {
+  const Arrays arrays({.tensors = tensors});
+  check_arrays(arrays, encoding);
+  const auto gather = gather_inputs(arrays, encoding, dtype);
+  return use({{arrays.rows(), std::cref(gather)}});
 }
 
 }  // namespace xtape::data

@@ -22,18 +22,13 @@ Array open_array(const std::filesystem::path& path, const Tensor& tensor, const 
             packed->type.dtype() == DType::int64,
             packed->type.size == 1,
             packed->type.dtype() == DType::float32,
-            [packed](Dataset::Rows rows) { return packed->unpack(rows); },
-            packed->bytes};
+            {},
+            packed};
   }
   if (!tensor.defined()) return {};
-  const Tensor constant = detach(tensor);
-  return {role,
-          tensor.shape(),
-          tensor.dtype() == DType::int64,
-          false,
-          tensor.dtype() == DType::float32,
-          [constant](Dataset::Rows rows) { return take_rows(constant, rows); },
-          constant.bytes()};
+  return {
+      role,          tensor.shape(), tensor.dtype() == DType::int64, false, tensor.dtype() == DType::float32,
+      detach(tensor)};
 }
 
 void check_lengths(const Arrays& arrays) {
@@ -42,7 +37,7 @@ void check_lengths(const Arrays& arrays) {
     fail(ErrorCode::data, lengths.name, "lengths are integers [N] for inputs [N, T, ...]; got {} and {}",
          lengths.shape, arrays.x.shape);
   }
-  const Tensor all = lengths.take(count_up(0, arrays.rows()));
+  const Tensor all = lengths.take(first_rows(arrays.rows()));
   for (int64_t row = 0; row < arrays.rows(); ++row) {
     if (const int64_t length = all.data<int64_t>()[row]; length < 0 || length > arrays.x.shape[1]) {
       fail(ErrorCode::data, lengths.name, "row {} has the length {}, outside 0 to {}", row, length,
@@ -90,7 +85,7 @@ void fit_array_classes(const Arrays& arrays, const Indices& train, Encoding& enc
 
 void check_finite(const Arrays& arrays, const Array& array) {
   if (array.is_integer) return;
-  arrays.for_each_row(array, count_up(0, arrays.rows()), [&](int64_t row, std::span<const double> values) {
+  arrays.for_each_row(array, first_rows(arrays.rows()), [&](int64_t row, std::span<const double> values) {
     for (double value : values) {
       if (!std::isfinite(value))
         fail(ErrorCode::data, array.name, "row {} holds {}; values must be finite", row, value);
@@ -109,6 +104,11 @@ Shape label_shape(const Array& labels) {
 }
 
 }  // namespace
+
+std::span<const std::byte> Array::bytes() const {
+  if (packed) return packed->bytes;
+  return tensor.defined() ? tensor.bytes() : std::span<const std::byte>();
+}
 
 Arrays::Arrays(const DataSource& source)
     : x(open_array(source.data, source.tensors.x, "the inputs")),
@@ -131,19 +131,19 @@ Arrays::Arrays(const DataSource& source)
 }
 
 uint32_t Arrays::checksum() const {
-  return checksum_of(lengths.bytes, checksum_of(y.bytes, checksum_of(x.bytes)));
+  return checksum_of(lengths.bytes(), checksum_of(y.bytes(), checksum_of(x.bytes())));
 }
 
 bool Arrays::is_padded(const Array& array) const {
   return lengths && array.shape.size() >= 2 && array.shape[1] == x.shape[1];
 }
 
-void Arrays::for_each_row(const Array& array, const Indices& rows,
+void Arrays::for_each_row(const Array& array, Dataset::Rows rows,
                           const std::function<void(int64_t, std::span<const double>)>& visit) const {
   const int64_t width = array.shape.row_elements();
   const size_t step = std::max<int64_t>(1, (1 << 15) / width);  // a block that stays in cache
   for (size_t first = 0; first < rows.size(); first += step) {
-    const Dataset::Rows block = std::span(rows).subspan(first, std::min(step, rows.size() - first));
+    const Dataset::Rows block = rows.subspan(first, std::min(step, rows.size() - first));
     const Tensor values = array.take(block).to(DType::float64);
     const Tensor real = is_padded(array) ? lengths.take(block) : Tensor();
     for (size_t i = 0; i < block.size(); ++i) {

@@ -4,6 +4,8 @@
 #include <functional>
 #include <string>
 
+#include <xtape/files.hpp>
+
 #include "kinds.hpp"
 
 namespace xtape::data {
@@ -12,10 +14,13 @@ struct Array {
   std::string name;
   Shape shape;
   bool is_integer = false, is_bytes = false, is_float32 = false;
-  std::function<Tensor(Dataset::Rows)> take;  // empty if there is no such array
-  std::span<const std::byte> bytes;           // which `take` keeps alive
+  // One of these holds the values, or neither if there is no such array.
+  Tensor tensor = {};
+  std::shared_ptr<const PackedArray> packed = {};
 
-  explicit operator bool() const { return static_cast<bool>(take); }
+  explicit operator bool() const { return tensor.defined() || packed; }
+  Tensor take(Dataset::Rows rows) const { return packed ? packed->unpack(rows) : take_rows(tensor, rows); }
+  std::span<const std::byte> bytes() const;
 };
 
 struct Arrays {
@@ -27,7 +32,7 @@ struct Arrays {
   int64_t rows() const { return x.shape[0]; }
   uint32_t checksum() const;
   /// Calls `visit(row, values)` with each of `rows` in x or y, as doubles and without padding.
-  void for_each_row(const Array& array, const Indices& rows,
+  void for_each_row(const Array& array, Dataset::Rows rows,
                     const std::function<void(int64_t, std::span<const double>)>& visit) const;
   /// Whether the array has the inputs' time axis, and so their padding.
   bool is_padded(const Array& array) const;

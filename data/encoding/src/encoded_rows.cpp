@@ -22,9 +22,9 @@ int32_t hot_input(const Feature& feature, int64_t offset, double code) {
 
 }  // namespace
 
-std::vector<int64_t> input_offsets(const std::vector<Feature>& features) {
-  std::vector<int64_t> offsets(features.size() + 1);
-  std::vector<size_t> sorted(features.size());
+pool::Vector<int64_t> input_offsets(const std::vector<Feature>& features) {
+  pool::Vector<int64_t> offsets(features.size() + 1);
+  pool::Vector<size_t> sorted(features.size());
   std::iota(sorted.begin(), sorted.end(), 0);
   std::ranges::sort(sorted, {},
                     [&](size_t i) { return std::tuple(is_category(features[i]), features[i].order, i); });
@@ -33,8 +33,8 @@ std::vector<int64_t> input_offsets(const std::vector<Feature>& features) {
 }
 
 EncodedRows::EncodedRows(const std::vector<Feature>& features, int64_t rows,
-                         const std::function<Values(size_t)>& read, DType dtype) {
-  const std::vector<int64_t> offsets = input_offsets(features);
+                         const std::function<std::span<const double>(size_t)>& read, DType dtype) {
+  const pool::Vector<int64_t> offsets = input_offsets(features);
   int64_t stride = width_ = offsets.back();
   for (const Feature& feature : features) {
     if (is_category(feature)) stride -= feature.width(), ++category_columns_;
@@ -43,7 +43,7 @@ EncodedRows::EncodedRows(const std::vector<Feature>& features, int64_t rows,
   ones_.resize(rows * category_columns_);
   for (size_t i = 0, category = 0; i < features.size(); ++i) {
     const Feature& f = features[i];
-    const Values values = read(i);
+    const std::span<const double> values = read(i);
     if (is_category(f)) {
       for (int64_t r = 0; r < rows; ++r)
         ones_[r * category_columns_ + category] = hot_input(f, offsets[i], values[r]);
@@ -64,7 +64,10 @@ EncodedRows::EncodedRows(const Encoding& encoding, const Table& table, DType dty
                          bool is_fitted_here)
     : EncodedRows(
           encoding.inputs, table.rows(),
-          [&](size_t i) { return read_feature(table, encoding.inputs[i], notes, is_fitted_here); }, dtype) {}
+          [&, values = Values()](size_t i) mutable -> const Values& {
+            return values = read_feature(table, encoding.inputs[i], notes, is_fitted_here);
+          },
+          dtype) {}
 
 Tensor EncodedRows::gather(Dataset::Rows rows) const {
   Tensor batch = empty({rows.size(), width_}, numbers_.dtype());

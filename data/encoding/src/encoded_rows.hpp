@@ -11,14 +11,15 @@
 namespace xtape::data {
 
 /// Where each feature's inputs start, and at the end how many there are.
-std::vector<int64_t> input_offsets(const std::vector<Feature>& features);
+pool::Vector<int64_t> input_offsets(const std::vector<Feature>& features);
 
 /// Keeps numbers encoded, but categories as one index each: their one-hots exist only in a batch.
 class EncodedRows {
  public:
-  /// `read` gives the values of the feature at a position, as read_feature does.
-  EncodedRows(const std::vector<Feature>& features, int64_t rows, const std::function<Values(size_t)>& read,
-              DType dtype);
+  /// `read` gives the values of the feature at a position, as read_feature does. They last until its next
+  /// call.
+  EncodedRows(const std::vector<Feature>& features, int64_t rows,
+              const std::function<std::span<const double>(size_t)>& read, DType dtype);
   EncodedRows(const Encoding& encoding, const Table& table, DType dtype, Notes& notes, bool is_fitted_here);
 
   /// [rows, width]
@@ -27,7 +28,7 @@ class EncodedRows {
 
  private:
   Tensor numbers_;
-  std::vector<int32_t> ones_;  // for each row and category column, the input that is 1, or -1
+  pool::Vector<int32_t> ones_;  // for each row and category column, the input that is 1, or -1
   int64_t width_, category_columns_ = 0;
 };
 

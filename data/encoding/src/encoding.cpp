@@ -16,7 +16,7 @@ Tensor Encoding::decode(const Tensor& outputs) const {
   const Tensor wide = detach(outputs).to(DType::float64);
   if (classifies()) return softmax(wide);
   if (targets.empty()) return wide.clone();
-  std::vector<double> means, scales;
+  pool::Vector<double> means, scales;
   for (int64_t i = 0; i < wide.shape().back(); ++i) {  // a series repeats its targets for each step ahead
     const Feature& target = targets[i % targets.size()];
     means.push_back(target.mean), scales.push_back(target.scale);

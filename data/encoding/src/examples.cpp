@@ -88,12 +88,6 @@ Split split_rows(const Indices& rows, const std::vector<double>& strata, bool ar
   return split;
 }
 
-Indices count_up(int64_t first, int64_t end) {
-  Indices indices(std::max<int64_t>(end - first, 0));
-  std::iota(indices.begin(), indices.end(), first);
-  return indices;
-}
-
 Tensor take_rows(const Tensor& tensor, Dataset::Rows rows) {
   return index_select(tensor, 0, Tensor(rows, {rows.size()}));
 }

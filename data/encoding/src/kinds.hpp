@@ -1,7 +1,9 @@
 // What each kind of data provides, and what they share.
 #pragma once
 
+#include <algorithm>
 #include <memory>
+#include <numeric>
 
 #include <xtape/examples.hpp>
 
@@ -33,10 +35,18 @@ struct Queries {
 
 Queries table_queries(const Table& table, const Encoding& encoding, DType dtype, Notes& notes);
 Queries series_queries(const Table& table, const Encoding& encoding, DType dtype, Notes& notes);
-/// For a table's or a series' model, from raw values.
-Queries raw_value_queries(const Tensor& x, const Encoding& encoding, DType dtype);
 Queries array_queries(const DataSource& source, const Encoding& encoding, DType dtype,
                       Notes* notes = nullptr);
+
+// These three take nothing from the heap but through the pool, so that they suit a real-time loop.
+/// Calls `use` with the queries for arrays in memory, which last as long as that call.
+Tensor with_array_queries(const Batch& tensors, const Encoding& encoding, DType dtype,
+                          const std::function<Tensor(const Queries&)>& use);
+/// The network's inputs for the raw values of a table's or a series' model.
+Tensor encode_raw_values(const Tensor& x, const Encoding& encoding, DType dtype);
+/// The raw values [1, inputs] of a row whose names and categories are spelled as in training, and which has
+/// no dates and no commas. Undefined for any other row, which must be read as a table.
+Tensor plain_row_values(const std::map<std::string, std::string>& row, const Encoding& encoding);
 
 /// Reads a table to predict from, which must have a model's inputs.
 Table read_table_for(const Encoding& encoding, const std::filesystem::path& path, const TableOptions& options,
@@ -65,7 +75,14 @@ int64_t valid_count(int64_t count, double fraction);
 Split split_rows(const Indices& rows, const std::vector<double>& strata, bool are_classes,
                  const Request& request);
 
-Indices count_up(int64_t first, int64_t end);
+template <class Vector = Indices>
+Vector count_up(int64_t first, int64_t end) {
+  Vector indices(std::max<int64_t>(end - first, 0));
+  std::iota(indices.begin(), indices.end(), first);
+  return indices;
+}
+/// The rows from 0, for a moment's use.
+inline pool::Vector<int64_t> first_rows(int64_t count) { return count_up<pool::Vector<int64_t>>(0, count); }
 Tensor take_rows(const Tensor& tensor, Dataset::Rows rows);
 
 }  // namespace xtape::data

@@ -78,19 +78,16 @@ Queries table_queries(const Table& table, const Encoding& encoding, DType dtype,
   return {inputs_of(table, encoding, dtype, notes, false)};
 }
 
-Queries raw_value_queries(const Tensor& x, const Encoding& encoding, DType dtype) {
+Tensor encode_raw_values(const Tensor& x, const Encoding& encoding, DType dtype) {
   const int64_t width = std::ssize(encoding.inputs);
   require(x.rank() > 0 && x.shape().with(0, -1) == encoding.input.with(-1, width), "predict",
           "expected raw values of shape {}, got {}", encoding.input.with(-1, width), x.shape());
   const Tensor raw = reshape(x.to(DType::float64), {x.size() / width, width});
-  const auto read = [&](size_t i) {
-    const Tensor column = slice(raw, 1, static_cast<int64_t>(i), static_cast<int64_t>(i) + 1);
-    return Values(column.data<double>(), column.data<double>() + column.size());
-  };
-  const Tensor encoded =
-      EncodedRows(encoding.inputs, raw.shape()[0], read, dtype).gather(count_up(0, raw.shape()[0]));
-  const Tensor inputs = reshape(encoded, encoding.input.with(0, x.shape()[0]));
-  return {{x.shape()[0], [inputs](Dataset::Rows rows) { return Batch{take_rows(inputs, rows)}; }}};
+  const int64_t rows = raw.shape()[0];
+  const Tensor columns = transpose(raw);
+  const auto read = [&](size_t i) { return std::span(columns.data<double>() + i * rows, rows); };
+  const Tensor encoded = EncodedRows(encoding.inputs, rows, read, dtype).gather(first_rows(rows));
+  return reshape(encoded, encoding.input.with(0, x.shape()[0]));
 }
 
 }  // namespace xtape::data

@@ -79,6 +79,7 @@ class Model {
 
   Network network_;
   Encoding encoding_;
+  DType dtype_ = {};  // the network's, which takes a walk over its parameters to find
 };
 
 }  // namespace xtape

@@ -17,7 +17,7 @@ namespace {
 
 /// Declares a member for each column, and encodes `row` into the inputs at `x`.
 std::string add_columns(Code& code, const std::vector<Feature>& features) {
-  const std::vector<int64_t> offsets = input_offsets(features);
+  const auto offsets = input_offsets(features);
   std::set<std::string> taken;
   std::string members;
   const Alphabets alphabets = add_alphabets(code, features);
