@@ -10,10 +10,11 @@ namespace {
 
 const std::map<char, ElementType>& idx_types() {
   using E = ElementType;
-  static const std::map<char, E> types = {
-      {0x08, {E::unsigned_integer, 1}},     {0x09, {E::signed_integer, 1}},
-      {0x0B, {E::signed_integer, 2, true}}, {0x0C, {E::signed_integer, 4, true}},
-      {0x0D, {E::floating, 4, true}},       {0x0E, {E::floating, 8, true}}};
+  static const auto& types =
+      *new std::map<char, E>{// never destroyed, so that a destructor may read files
+                             {0x08, {E::unsigned_integer, 1}},     {0x09, {E::signed_integer, 1}},
+                             {0x0B, {E::signed_integer, 2, true}}, {0x0C, {E::signed_integer, 4, true}},
+                             {0x0D, {E::floating, 4, true}},       {0x0E, {E::floating, 8, true}}};
   return types;
 }
 
