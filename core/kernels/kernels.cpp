@@ -1,9 +1,11 @@
 // Compiled once for each instruction set, with XTAPE_SET as its name.
 #include "attention.hpp"
+#include "cells.hpp"
 #include "columns.hpp"
 #include "elementary.hpp"
 #include "fold.hpp"
 #include "matrix_vector.hpp"
+#include "packed_product.hpp"
 #include "pick.hpp"
 #include "rows.hpp"
 #include "update.hpp"
@@ -19,6 +21,11 @@ constexpr FloatLoops<T> float_loops(formulas::List<Formulas...>) {
   return {.map = {map<T, Formulas>...},
           .elementary = elementary<T>,
           .product = product<T>,
+          .panel_width = panel_width<T>,
+          .pack = pack<T>,
+          .packed_product = packed_product<T>,
+          .cell_step = cell_step<T, false>,
+          .cell_step_backward = cell_step<T, true>,
           .matrix_vector = matrix_vector<T>,
           .dropout = dropout<T>,
           .softmax = softmax<T>,

@@ -134,6 +134,22 @@ struct Head {
   return 3 * keys + width;
 }
 
+/// One position of some sequences in a GRU or an LSTM, with a row for each sequence. On the way back the
+/// state, `from_state` and `output` are gradients, and the gates are replaced by theirs.
+template <class T>
+struct CellStep {
+  bool is_lstm;
+  int64_t rows, width, position;
+  const int64_t* lengths;  // may be null
+  Matrix<T> hidden, cell;  // the state, which is updated in place
+  Matrix<T> from_state;    // the hidden state's share of the gates
+  Matrix<T> gates;         // the input's share, which is replaced by the gates' values
+  Matrix<T> output;
+  // Kept for the way back: the hidden state before the step; and an LSTM's cell before it, or the state's
+  // share of a GRU's candidate, which in turn is replaced by its gradient.
+  Matrix<T> previous, extra;
+};
+
 template <class T>
 struct SgdConstants {
   T lr, momentum, weight_decay;
@@ -166,6 +182,12 @@ struct FloatLoops {
   Map map[formulas::All::size];
   void (*elementary)(Elementary, int64_t count, const T* x, T* out);
   void (*product)(const Product<T>&, T* scratch);
+  /// Lays b out as panels [depth, panel_width], for `packed_product`, whose a must have contiguous rows.
+  int64_t panel_width;
+  void (*pack)(int64_t depth, int64_t width, Matrix<const T> b, T* packed);
+  void (*packed_product)(const Product<T>&);
+  void (*cell_step)(const CellStep<T>&);
+  void (*cell_step_backward)(const CellStep<T>&);
   void (*matrix_vector)(VectorUse, const MatrixAndVectors<T>&);
   /// out = x · mask from draw `first` on; `also`, if any, is multiplied in place.
   void (*dropout)(const DropoutMask&, int64_t first, int64_t count, const T* x, T* out, T* also);

@@ -26,6 +26,7 @@ const std::vector<std::string> every_layer = {"linear(3)",
                                               "batch_norm()",
                                               "conv1d(2, 2)",
                                               "gru(2)",
+                                              "lstm(2, layers=2, bidirectional=True, dropout=0.3)",
                                               "residual(linear(4), gelu())"};
 
 /// A layer on a small padded batch, with the same dropout masks at every call.

@@ -20,9 +20,9 @@ struct PlainWrapper : Module {
 }  // namespace
 
 TEST_CASE("each sequence of a padded batch gives what it gives alone") {
-  const std::string body =
-      GENERATE("relu()", "attention(2)", "residual(encoder_layer(2, 6, causal=True))",
-               "conv1d(3, 4); conv1d(3, 3, dilation=2)", "gru(3); gru(2)", "batch_norm()");
+  const std::string body = GENERATE("relu()", "attention(2)", "residual(encoder_layer(2, 6, causal=True))",
+                                    "conv1d(3, 4); conv1d(3, 3, dilation=2)", "gru(3); gru(2)",
+                                    "lstm(3, 2, bidirectional=True)", "batch_norm()");
   const std::string mode = GENERATE("mean", "first", "last");
   CAPTURE(body, mode);
   PlainWrapper model(

@@ -14,6 +14,7 @@
 #include <xtape/parallel.hpp>
 #include <xtape/random.hpp>
 #include <xtape/record.hpp>
+#include <xtape/recurrence.hpp>
 #include <xtape/runtime.hpp>
 #include <xtape/tape.hpp>
 #include <xtape/tensor.hpp>

@@ -9,9 +9,9 @@
 #include <xtape/conv_transpose2d.hpp>
 #include <xtape/feed_forward.hpp>
 #include <xtape/group_norm.hpp>
-#include <xtape/gru.hpp>
 #include <xtape/network.hpp>
 #include <xtape/pool2d.hpp>
+#include <xtape/recurrent.hpp>
 #include <xtape/tokens.hpp>
 #include <xtape/transformer.hpp>
 #include <xtape/upsample.hpp>

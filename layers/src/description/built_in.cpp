@@ -40,7 +40,8 @@ void detail::list_built_in_layers(const std::function<void(const std::string&, L
   layer("upsample(scale)", Upsample::from_call);
   layer("conv1d(out, kernel, dilation=1, causal=False, stride=1, padding=None, groups=1, bias=True)",
         Conv1d::from_call);
-  layer("gru(hidden)", Gru::from_call);
+  layer("gru(hidden, layers=1, bidirectional=False, dropout=0.0, bias=True)", Gru::from_call);
+  layer("lstm(hidden, layers=1, bidirectional=False, dropout=0.0, bias=True)", Lstm::from_call);
 }
 
 }  // namespace xtape
