@@ -11,6 +11,8 @@ foreach(source IN LISTS sources)
 endforeach()
 # On their own, the sources that use xtensor are linked only into programs that call them.
 set_source_files_properties(src/print.cpp src/arrays/special.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Or g++ keeps its selections as branches, and does not vectorise them.
+set_source_files_properties(src/arrays/special.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 include(../cmake/lapack.cmake)
 xtape_add_lapack(xtape_core src/lapack/lapack.cpp)
 

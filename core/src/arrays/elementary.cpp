@@ -80,10 +80,16 @@ Tensor rsqrt(const Tensor& x) {
 }
 
 Tensor isnan(const Tensor& x) { return not_equal(x, x); }
+
+// These two pause the tape, so that `check_finite` lets a program ask.
 Tensor isinf(const Tensor& x) {
-  return x.dtype() == DType::int64 ? zeros_like(x) : equal(abs(detach(x)), HUGE_VAL);
+  const NoGrad paused;
+  return x.dtype() == DType::int64 ? zeros_like(x) : equal(abs(x), HUGE_VAL);
 }
-Tensor isfinite(const Tensor& x) { return equal(detach(x) * 0, 0); }
+Tensor isfinite(const Tensor& x) {
+  const NoGrad paused;
+  return equal(x * 0, 0);
+}
 
 Tensor log_sigmoid(const Tensor& x) {
   require_float("log_sigmoid", x);

@@ -2,7 +2,8 @@
 
 #include <array>
 #include <cmath>
-#include <numbers>
+
+#include "ops/losses.hpp"
 
 // The logarithm of the gamma function and its derivatives, for one number. Each moves its argument up by
 // Γ(x + 1) = x Γ(x), until a few terms of Stirling's series give every digit.
@@ -14,21 +15,31 @@ inline double log_gamma(double x) {
   return lgamma_r(x, &sign);
 }
 
-/// Double has digits to spare for a formula with no branches, which is quicker than the C library's.
-inline float log_gamma(float x) {
-  double y = x, passed = 1;
-  for (int step = 0; step < 8; ++step) passed *= y++;
-  const double inverse = 1 / y, square = inverse * inverse;
-  const double series = inverse * (1. / 12 - square * (1. / 360 - square * (1. / 1260 - square * (1. / 1680))));
-  const double value = (y - 0.5) * std::log(y) - y + series - std::log(passed * (std::numbers::inv_sqrtpi / std::numbers::sqrt2));
+/// How far an argument moves up for the digits of float, and of double.
+constexpr int float_steps = 8, double_steps = 10;
+
+/// x (x + 1) (x + 2) ..., with `float_steps` factors.
+inline double rising_product(double x) {
+  double product = x;
+  for (int step = 1; step < float_steps; ++step) product *= x + step;
+  return product;
+}
+
+/// `log_gamma` to float's digits, given the logarithms of x + `float_steps` and of the rising product.
+inline double log_gamma(double x, double log_moved, double log_product) {
+  const double moved = x + float_steps, inverse = 1 / moved, square = inverse * inverse;
+  const double series =
+      inverse * (1. / 12 - square * (1. / 360 - square * (1. / 1260 - square * (1. / 1680))));
+  const double value = (moved - 0.5) * log_moved - moved + log_root_two_pi + series - log_product;
   // Near the zeros at 1 and 2, too many digits cancel.
-  return x > 0 && std::abs(value) > 1e-3 ? value : log_gamma(static_cast<double>(x));
+  return x > 0 && std::abs(value) > 1e-3 ? value : log_gamma(x);
 }
 
 /// The nth derivative of digamma.
 class Polygamma {
  public:
-  explicit Polygamma(int n) : n_(n), factor_((n % 2 == 1 ? 1 : -1) * std::tgamma(n + 1)) {
+  Polygamma(int n, int steps)
+      : n_(n), steps_(steps + 2 * n), factor_((n % 2 == 1 ? 1 : -1) * std::tgamma(n + 1)) {
     double ratio = (n + 1) / 2.0;  // (n + k - 1)! / (n! k!)
     for (int k = 2; double& coefficient : coefficients_) {
       coefficient *= ratio;
@@ -49,10 +60,17 @@ class Polygamma {
   /// Σ 1 / (x + k)ⁿ⁺¹ over k from 0; for n = 0, where that diverges, -digamma(x).
   double sum_from(double x) const {
     double sum = 0;
-    for (; x < 10 + 2 * n_; ++x) sum += nth_power(1 / x) * (1 / x);
+    if (n_ == 0) {  // the two usual orders need no inner loop
+      for (int k = 0; k < steps_; ++k) sum += 1 / x++;
+    } else if (n_ == 1) {
+      for (int k = 0; k < steps_; ++k, ++x) sum += 1 / (x * x);
+    } else {
+      for (int k = 0; k < steps_; ++k, ++x) sum += nth_power(1 / x) / x;
+    }
     const double inverse = 1 / x;
     double series = 0;
-    for (auto next = coefficients_.rbegin(); next != coefficients_.rend(); ++next) series = (series + *next) * (inverse * inverse);
+    for (auto next = coefficients_.rbegin(); next != coefficients_.rend(); ++next)
+      series = (series + *next) * (inverse * inverse);
     return sum + nth_power(inverse) * ((n_ == 0 ? -std::log(x) : 1.0 / n_) + inverse / 2 + series);
   }
 
@@ -62,7 +80,7 @@ class Polygamma {
     return power;
   }
 
-  int n_;
+  int n_, steps_;
   double factor_;
   /// Bernoulli's numbers, which the constructor scales.
   std::array<double, 7> coefficients_ = {1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66, -691. / 2730, 7. / 6};

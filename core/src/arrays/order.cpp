@@ -38,17 +38,25 @@ struct Keyed {
   }
 };
 
-/// Sorts by one byte of the key at a time, from the lowest. It never compares, so it mispredicts no branches.
+/// Sorts by one byte of the key at a time. That never compares, so it mispredicts no branches.
 template <class Key>
 void radix_sort(pool::Vector<Keyed<Key>>& entries, pool::Vector<Keyed<Key>>& spare) {
-  for (size_t shift = 0; shift < 8 * sizeof(Key); shift += 8) {
+  // Only the highest 32 bits that differ take part, since they tell nearly all keys apart.
+  Key differences = 0;
+  for (const auto& entry : entries) differences |= entry.key ^ entries[0].key;
+  const int highest = std::bit_width(differences), lowest = std::max(highest - 32, 0);
+  for (int shift = lowest; shift < highest; shift += 8) {
     const auto digit = [shift](const Keyed<Key>& entry) { return static_cast<uint8_t>(entry.key >> shift); };
     std::array<int64_t, 256> starts = {};
     for (const auto& entry : entries) ++starts[digit(entry)];
-    if (starts[digit(entries[0])] == std::ssize(entries)) continue;
     std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), int64_t{0});
     for (const auto& entry : entries) spare[starts[digit(entry)]++] = entry;
     entries.swap(spare);
+  }
+  for (auto first = entries.begin(), last = first; lowest > 0 && first != entries.end(); first = last) {
+    last = std::find_if(first + 1, entries.end(),
+                        [&](const auto& entry) { return (entry.key ^ first->key) >> lowest != 0; });
+    if (last - first > 1) std::sort(first, last);
   }
 }
 
@@ -56,7 +64,7 @@ void radix_sort(pool::Vector<Keyed<Key>>& entries, pool::Vector<Keyed<Key>>& spa
 template <class Key>
 void sort_front(pool::Vector<Keyed<Key>>& entries, int64_t count, pool::Vector<Keyed<Key>>& spare) {
   // A heap pays if it turns most entries away at once, and a radix pass if they outweigh its 256 counters.
-  constexpr int64_t entries_for_each_in_heap = 16, least_for_radix = 16 * sizeof(Key);
+  constexpr int64_t entries_for_each_in_heap = 16, least_for_radix = 64;
   if (count * entries_for_each_in_heap <= std::ssize(entries)) {
     std::partial_sort(entries.begin(), entries.begin() + count, entries.end());
   } else if (std::ssize(entries) >= least_for_radix) {

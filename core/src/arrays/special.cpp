@@ -1,5 +1,4 @@
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include <xtape/arrays.hpp>
@@ -7,6 +6,7 @@
 #include <xtape/record.hpp>
 #include <xtape/xtensor.hpp>
 
+#include "division.hpp"
 #include "gamma.hpp"
 #include "loops/costs.hpp"
 #include "ops/pair.hpp"
@@ -40,47 +40,43 @@ Tensor compute_each(const Shape& shape, Function function, const Tensors&... ten
 
 Shape shape_of(const Pair& p) { return broadcast_shape(p.name, p.a.shape(), p.b.shape()); }
 
+Tensor log_gamma_of(const Tensor& x) {
+  const auto value = [](auto... arguments) { return log_gamma(arguments...); };
+  if (x.dtype() == DType::float64) return compute_each<double>(x.shape(), value, x);
+  // For float32, double has digits to spare for a formula whose logarithms the kernels can take.
+  const NoGrad paused;
+  const Tensor wide = x.to(DType::float64), product = compute_each<double>(
+                                                x.shape(), [](double v) { return rising_product(v); }, wide);
+  return compute_each<double>(x.shape(), value, wide, log(wide + float_steps), log(product)).to(x.dtype());
+}
+
 Tensor polygamma(int n, const Tensor& x) {
-  Tensor out = compute_each<float, double>(x.shape(), Polygamma(n), x);
+  Tensor out = compute_each<float, double>(
+      x.shape(), Polygamma(n, x.dtype() == DType::float32 ? float_steps : double_steps), x);
   record("digamma", out, saved(x), wrt(x, [n](auto& g, auto& x) { return g * polygamma(n + 1, x); }));
   return out;
 }
 
-/// a = quotient · b + remainder, with a remainder that has the sign of b.
-template <class T>
-struct Division {
-  T quotient, remainder;
-
-  Division(T a, T b) {
-    if constexpr (std::is_integral_v<T>) {
-      // The least int64 over -1 would trap.
-      quotient = b == -1 ? -static_cast<uint64_t>(a) : a / b;
-      remainder = b == -1 ? 0 : a % b;
-    } else if (const T ratio = a / b;
-               std::abs(ratio) < 1 / std::numeric_limits<T>::epsilon() && !std::isinf(b)) {
-      // As exact as fmod, and several times quicker. Double holds the product of two floats exactly.
-      quotient = static_cast<int64_t>(ratio);
-      remainder = sizeof(T) == 4 ? a - static_cast<double>(quotient) * b : std::fma(-quotient, b, a);
-    } else {
-      remainder = std::fmod(a, b);
-      quotient = b == 0 ? ratio : std::round((a - remainder) / b);
-    }
-    if (remainder != 0 && (remainder < 0) != (b < 0)) --quotient, remainder += b;
+/// `part` picks the quotient or the remainder.
+template <class Part>
+Tensor divide_each(const Pair& p, Part part) {
+  const Shape shape = shape_of(p);
+  if (p.b.dtype() == DType::int64) {
+    require(all(p.b).item() == 1, p.name, "cannot divide int64 by zero");
+  } else {
+    Tensor quick = compute_each<float, double>(
+        shape, [part](auto a, auto b) { return part(divide_quickly(a, b)); }, p.a, p.b);
+    if (all_finite(quick)) return quick;
   }
-};
-
-template <class Function>
-Tensor divide_each(const Pair& p, Function function) {
-  require(p.b.dtype() != DType::int64 || all(p.b).item() == 1, p.name, "cannot divide int64 by zero");
-  return compute_each(shape_of(p), function, p.a, p.b);
+  return compute_each(
+      shape, [part](auto a, auto b) { return part(divide_anything(a, b)); }, p.a, p.b);
 }
 
 }  // namespace
 
 Tensor lgamma(const Tensor& x) {
   require_float("lgamma", x);
-  Tensor out = compute_each<float, double>(
-      x.shape(), [](auto v) { return log_gamma(v); }, x);
+  Tensor out = log_gamma_of(x);
   record("lgamma", out, saved(x), wrt(x, [](auto& g, auto& x) { return g * digamma(x); }));
   return out;
 }
@@ -115,7 +111,7 @@ Tensor atan2(const Operand& y, const Operand& x) {
 
 Tensor remainder(const Operand& a, const Operand& b) {
   const Pair p("remainder", a, b);
-  Tensor out = divide_each(p, [](auto a, auto b) { return Division(a, b).remainder; });
+  Tensor out = divide_each(p, [](auto division) { return division.remainder; });
   record(p.name, out, saved(p.a, p.b), wrt(p.a, [](auto& g, auto&, auto&) { return g; }),
          wrt(p.b, [](auto& g, auto& a, auto& b) { return -g * floor_divide(a, b); }));
   return out;
@@ -123,7 +119,7 @@ Tensor remainder(const Operand& a, const Operand& b) {
 
 Tensor floor_divide(const Operand& a, const Operand& b) {
   const Pair p("floor_divide", a, b);
-  Tensor out = divide_each(p, [](auto a, auto b) { return Division(a, b).quotient; });
+  Tensor out = divide_each(p, [](auto division) { return division.quotient; });
   record(p.name, out, saved(), wrt(p.a, zeros_like), wrt(p.b, zeros_like));
   return out;
 }

@@ -43,7 +43,8 @@ Tensor class_loss(const Tensor& log_p, const Targets& targets, const CrossEntrop
   const Tensor weights =
       weighted ? where(counted, index_select(options.weight, 0, targets.classes), 0) : counted;
   const Tensor picked = squeeze(gather(log_p, -1, unsqueeze(targets.classes, -1)), -1);
-  Tensor gains = chain(where(counted, picked, 0), weights);
+  Tensor gains = where(counted, picked, 0);
+  if (weighted) gains = chain(gains, weights);
   if (const double smoothing = options.label_smoothing; smoothing > 0) {
     const Tensor spread =
         mean(weighted ? chain(log_p, where(unsqueeze(counted, -1), options.weight, 0)) : log_p, -1);
@@ -130,10 +131,13 @@ Tensor detail::binary_entropy(const Tensor& logits, const Tensor& target,
             "the weights {} do not broadcast to the logits {}", weight.shape(), logits.shape());
     return chain(x, weight);
   };
-  // A term for each class: with one softplus, the slope of a confident logit would be lost in 1 - sigmoid.
-  const Tensor if_negative = chain(softplus(logits), 1 - target),
-               if_positive = weighted(chain(softplus(-logits), target), options.pos_weight);
-  return reduce_losses(weighted(if_negative + if_positive, options.weight), options.reduction);
+  // Mirrored to be negative, a confident logit keeps the slope that would be lost in 1 - sigmoid.
+  const Tensor negative = logits < 0, mirrored = where(negative, logits, -logits);
+  const Tensor if_positive = weighted(target, options.pos_weight), if_negative = 1 - target;
+  const Tensor doubt =
+      options.pos_weight.defined() ? softplus(mirrored) * (if_positive + if_negative) : softplus(mirrored);
+  const Tensor losses = doubt - chain(mirrored, where(negative, if_positive, if_negative));
+  return reduce_losses(weighted(losses, options.weight), options.reduction);
 }
 
 }  // namespace xtape

@@ -54,6 +54,25 @@ TEST_CASE("the elementary functions are right to the last digits over their whol
   });
 }
 
+TEST_CASE("a remainder is exact, whether or not the quotients are short") {
+  manual_seed(6);
+  for (const DType dtype : {f32, f64}) {
+    for (const double reach : {1e1, 1e6, 1e12}) {
+      const Tensor b = (0.5 + rand({3000}, dtype)) * sign(randn({3000}, dtype));
+      // A third of the quotients are nearly whole.
+      const Tensor a = b * (round(reach * (rand({3000}, dtype) - 0.5) * 3) / 3);
+      const std::vector<double> tops = values(a), bottoms = values(b);
+      std::vector<double> expected(tops.size());
+      for (size_t i = 0; i < tops.size(); ++i) {
+        const double rest = std::fmod(tops[i], bottoms[i]);
+        expected[i] = rest * bottoms[i] < 0 ? rest + bottoms[i] : rest;
+      }
+      CHECK(near(remainder(a, b), floats(expected, {3000}, dtype), 0));
+      CHECK(near(floor_divide(a, b) * b + remainder(a, b), a));
+    }
+  }
+}
+
 TEST_CASE("the derivatives of lgamma hold for negative and large numbers") {
   const Tensor x = floats({-1e9 - 0.5, -2.5, 1, 1e12}, {4}, f64).requires_grad(true);
   Tape tape({.higher_order = true});
@@ -61,6 +80,12 @@ TEST_CASE("the derivatives of lgamma hold for negative and large numbers") {
   // At halves digamma(1 - x) = digamma(x), and the two trigammas add up to π².
   CHECK(near(first, {std::log(1e9 + 1), 1.1031566406452432, -0.5772156649015329, std::log(1e12)}, 1e-10));
   CHECK(near(second, {M_PI * M_PI - 1e-9, 9.539246644989124, M_PI * M_PI / 6, 1e-12}, 1e-13));
+}
+
+TEST_CASE("a tape that stops at infinities lets a program look for them") {
+  const Tensor x = floats({1, HUGE_VAL, NAN}, {3});
+  const Tape tape({.check_finite = true});
+  CHECK(values(isfinite(x) + 2 * isinf(x) + 3 * isnan(x)) == std::vector<double>{1, 2, 3});
 }
 
 TEST_CASE("int64 keeps every bit") {
@@ -155,6 +180,7 @@ TEST_CASE("tensors are made to order") {
   }
   const auto [rows, columns] = meshgrid(arange(2), arange(3));
   CHECK(values(3 * rows + columns) == values(arange(6)));
+  CHECK(same_bits(meshgrid({arange(2), arange(3)})[0], rows));
   manual_seed(4);
   CHECK(near(mean(bernoulli(tile(floats({0, 0.3, 1}, {3}), {20'000, 1})), 0), {0, 0.3, 1}, 0.01));
   CHECK(values(pad(arange(3), {5, 0}, PadMode::reflect)) == std::vector<double>{1, 0, 1, 2, 1, 0, 1, 2});

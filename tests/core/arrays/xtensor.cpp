@@ -42,6 +42,7 @@ TEST_CASE("compute works on the tensors' own memory, and with record makes an op
   CHECK(gradcheck(hypot, {x, y}));
   CHECK_FAILS(hypot(x, y.to(f64)), "compute", "float32", "float64");
 
+  CHECK(same_bits(compute<float>([](auto& a) { return a; }, x), x));
   const auto is_own_memory = [&](auto& a) { return a.data() == x.data<float>(); };
   CHECK(same_bits(compute<float>(is_own_memory, x), ones({}, i64)));
   CHECK_FAILS(compute<float>(is_own_memory, x.to(i64)), "compute", "int64");
