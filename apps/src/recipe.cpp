@@ -41,8 +41,9 @@ std::string transformer(const Encoding& encoding, const DataFiles& files) {
 
 bool attends(const NetworkPlan& plan) {
   const auto tensors = plan.tensors();
-  return std::any_of(tensors.begin(), tensors.end(),
-                     [](const TensorPlan& t) { return t.name.ends_with("in_proj_weight"); });
+  return std::any_of(tensors.begin(), tensors.end(), [](const TensorPlan& t) {
+    return t.name.ends_with("in_proj_weight") || t.name.ends_with("q_proj.weight");
+  });
 }
 
 int64_t default_batch(int64_t rows, const NetworkPlan& plan) {

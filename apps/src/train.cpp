@@ -34,8 +34,7 @@ class Run {
         settings_(std::move(settings)),
         problem_(load_problem(options_, inherit)),
         network_(build_network()),
-        optimizer_(find_optimizer(options_.optimizer)
-                       .make(network_.parameters(), options_.lr, options_.weight_decay)) {
+        optimizer_(find_optimizer(options_.optimizer).make(network_, options_.lr, options_.weight_decay)) {
     if (!settings_.contains(options_key)) settings_[options_key] = to_json_text(options_);
   }
 

@@ -3,26 +3,11 @@
 
 #include "barrier.hpp"
 #include "internals.hpp"
-#include "loops/strided.hpp"
+#include "leaf_gradient.hpp"
 #include "ops/primitives.hpp"
 
 namespace xtape {
 namespace {
-
-void add_to(Tensor& sum, Tensor&& term) {
-  if (!sum.defined()) {
-    sum = std::move(term);
-  } else if (!Tape::current() && Internals::is_sole_owner(sum)) {
-    zip_into(sum, kernels::Zip::add, {&sum, &term});
-  } else {
-    sum = sum + term;
-  }
-}
-
-/// Makes sure that a change to this gradient changes no other.
-Tensor unshared(Tensor gradient) {
-  return Internals::is_sole_owner(gradient) ? std::move(gradient) : gradient.clone();
-}
 
 /// `convert` may have changed a tensor since the tape took note of it.
 void require_unconverted(const char* operation, const Tensor& x, DType recorded) {
@@ -46,6 +31,13 @@ class detail::Pass final : public Gradients {
     return slot != Tape::none && slot < std::ssize(flows_) ? flows_[slot].sum : Tensor();
   }
   Tensor take_result(int slot) { return std::move(flows_[slot].sum); }
+  /// What a leaf got through `give_rows`, which is not in its result.
+  pool::Vector<SparseGradient> rows_for(int slot) const {
+    pool::Vector<SparseGradient> parts;
+    for (const auto& [target, part] : sparse_parts_)
+      if (target == slot) parts.push_back(part);
+    return parts;
+  }
 
   void run(int start, Tensor seed) {
     for (slot_ = 0; slot_ <= start; ++slot_) {
@@ -79,6 +71,20 @@ class detail::Pass final : public Gradients {
     if (Tape::current() && (entry().saved_untracked || !tape_.escaped_.empty()))
       forbid_differentiating(gradient);
     add_to(flows_[slot].sum, std::move(gradient));
+  }
+
+  void give_rows(size_t input, const Tensor& rows, const Tensor& values) override {
+    if (!needs(input)) return;
+    const Tape::Slot& target = tape_.slots_[slot_of(input)];
+    const Shape shape = target.shape;
+    require(values.dtype() == target.dtype && values.shape() == shape.with(0, rows.size()), entry().name,
+            "its gradient rule gave {} {} for {} rows of a {} input {}", values.dtype(), values.shape(),
+            rows.size(), target.dtype, shape);
+    // Only a leaf can hold a sparse gradient: rules and the callers of `gradient` get dense ones.
+    if (!tape_.used_ || target.entry || tape_.options_.check_finite)
+      return give(input, index_add(zeros(shape, values.dtype()), 0, rows, values));
+    require_indices(entry().name, rows, shape[0], "row");
+    sparse_parts_.push_back({slot_of(input), {values, rows}});
   }
 
   Tensor running_sum(size_t input) override {
@@ -147,6 +153,7 @@ class detail::Pass final : public Gradients {
   Tape& tape_;
   Recording recording_;
   pool::Vector<Flow> flows_;
+  pool::Vector<std::pair<int, SparseGradient>> sparse_parts_;  // each with its leaf's slot
   int slot_ = 0;
 };
 
@@ -184,7 +191,7 @@ void Tape::backward(const Tensor& y, const Tensor& seed, const BackwardOptions& 
     if (slot == none || !slots_[slot].leaf.defined() || !slots_[slot].leaf.requires_grad()) return;
     const Tensor& leaf = slots_[slot].leaf;
     require_unconverted("backward", leaf, slots_[slot].dtype);
-    require_unconverted("backward", leaf.grad(), slots_[slot].dtype);
+    require_unconverted("backward", sparse_grad(leaf).values, slots_[slot].dtype);
     pass.want(slot);
   };
   if (options.only.some) {
@@ -197,9 +204,9 @@ void Tape::backward(const Tensor& y, const Tensor& seed, const BackwardOptions& 
   // The leaves change only now, so that an error on the way leaves them as they were.
   for (const auto& [identity, slot] : leaves_) {
     Tensor gradient = pass.take_result(slot);
-    if (!gradient.defined()) continue;
-    gradient = unshared(std::move(gradient));
-    Internals::with_grad(slots_[slot].leaf, [&](Tensor& grad) { add_to(grad, std::move(gradient)); });
+    pool::Vector<SparseGradient> rows = pass.rows_for(slot);
+    if (gradient.defined() || !rows.empty())
+      add_to_leaf(slots_[slot].leaf, std::move(gradient), std::move(rows));
   }
   slots_.clear();
   leaves_.clear();

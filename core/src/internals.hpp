@@ -55,6 +55,12 @@ struct Internals {
     const std::unique_ptr<std::atomic<bool>, decltype(unlock)> held(&state.grad_is_locked, unlock);
     return use(state.grad);
   }
+  /// Where a leaf's sparse gradient notes its rows. It is the place of the gradient's own gradient, which is
+  /// never int64. A place for the purpose would push every tensor past two cache lines.
+  static Tensor& rows_of_gradient(const Tensor& gradient) { return gradient.state().grad; }
+  static bool share_storage(const Tensor& a, const Tensor& b) {
+    return a.state().storage.get() == b.state().storage.get();
+  }
   /// Whether no other handle or view can see the elements.
   static bool is_sole_owner(const Tensor& x) {
     return x.state_.unique() && x.state_->storage.unique() && !x.state_->storage->foreign;

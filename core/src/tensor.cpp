@@ -103,8 +103,7 @@ void Tensor::assign(const Tensor& values) const {
           shape());
   write(dtype());
   // Views of one storage may overlap.
-  const Tensor source =
-      values.state_->storage.get() == state_->storage.get() ? detach(values).clone() : values;
+  const Tensor source = Internals::share_storage(*this, values) ? detach(values).clone() : values;
   zip_into(*this, kernels::Zip::copy, {&source});
 }
 
@@ -114,7 +113,11 @@ void Tensor::convert(DType dtype) const {
   const NoGrad paused;
   const Tensor converted = to(dtype);
   State& own = state();
-  own.grad = own.grad.defined() ? own.grad.to(dtype) : Tensor();
+  if (own.grad.defined()) {
+    const Tensor rows = Internals::rows_of_gradient(own.grad);
+    own.grad = own.grad.to(dtype);
+    if (rows.defined()) Internals::rows_of_gradient(own.grad) = rows;
+  }
   converted.state_->storage->version = own.storage->version + 1;
   own.storage = converted.state_->storage;
   own.address = converted.address();
@@ -134,21 +137,6 @@ Tensor Tensor::requires_grad(bool required) && {
   std::optional<NoGrad> unnoted;
   if (Tape::current() && state().tape == 0 && state_.unique()) unnoted.emplace();
   return std::as_const(*this).requires_grad(required);
-}
-
-Tensor Tensor::grad() const {
-  return Internals::with_grad(*this, [](const Tensor& grad) { return grad; });
-}
-
-void Tensor::set_grad(Tensor gradient) const {
-  if (gradient.defined()) {
-    require_same_dtype("set_grad", *this, gradient);
-    require(gradient.shape() == shape(), "set_grad", "the gradient is {}, but the tensor is {}",
-            gradient.shape(), shape());
-    // As a view, a gradient cannot hold on to its own tensor, and belongs to no tape.
-    if (!gradient.state_.unique() || gradient.state_->tape != 0) gradient = detach(gradient);
-  }
-  Internals::with_grad(*this, [&](Tensor& grad) { std::swap(grad, gradient); });
 }
 
 void Tensor::mark_as_parameter() const { state().is_parameter = true; }

@@ -53,26 +53,22 @@ Tensor Module::operator()(const Tensor& x, const Context& context) const {
   if (!opens_cache) return (*this)(x);
 
   require(x.rank() >= 2, "cache", "expected an input [B, T, ...], got {}", x.shape());
-  require(!context.mask.defined() && !context.visible.defined() && !context.lengths.defined(), "cache",
-          "a call with a cache takes no mask and no lengths");
+  require(!context.lengths.defined(), "cache",
+          "a call with a cache takes no lengths; to hide padding from attention, give .visible");
+  if (cache->model_ && cache->model_ != this) {
+    fail(ErrorCode::state, "cache",
+         "it holds another module's past; give it to one module that calls all the layers, or each its own");
+  }
   cache->staged_.clear();
   Tensor y = (*this)(x);
   cache->kept_ = std::exchange(cache->staged_, {});
+  cache->model_ = this;
+  cache->batch_ = x.shape()[0];
   cache->position_ += x.shape()[1];
   return y;
 }
 
 const Context& call_context() { return *running_context; }
-
-Tensor* cache_slot(std::string_view operation, bool causal) {
-  Cache* cache = running_context->cache;
-  if (!cache) return nullptr;
-  if (!causal) {
-    fail(ErrorCode::state, operation, "it needs the whole sequence at once; call the model without a cache");
-  }
-  const size_t slot = cache->staged_.size();
-  return &cache->staged_.emplace_back(slot < cache->kept_.size() ? cache->kept_[slot] : Tensor());
-}
 
 Tensor lengths_for(const Tensor& x) {
   const Tensor& lengths = running_context->lengths;

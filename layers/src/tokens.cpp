@@ -15,15 +15,16 @@ void check_length(int64_t length, int64_t max_len) {
 
 }  // namespace
 
-Embedding::Embedding(int64_t vocab, int64_t width)
+Embedding::Embedding(int64_t vocab, int64_t width, const EmbeddingOptions& options)
     : weight(normal_parameter(
-          {checked_size("embedding", "vocab", vocab), checked_size("embedding", "width", width)}, 1)) {}
+          {checked_size("embedding", "vocab", vocab), checked_size("embedding", "width", width)}, 1)),
+      options_(options) {}
 
 Embedding Embedding::from_call(LayerCall& call) {
   call.vocabulary = call.integer("vocab");
   call.output.push_back(1);
   call.set_width(call.integer("width"));
-  return {call.integer("vocab"), call.integer("width")};
+  return {call.integer("vocab"), call.integer("width"), {.sparse = call.flag("sparse")}};
 }
 
 PosEmbed::PosEmbed(int64_t max_len, int64_t width)

@@ -1,73 +1,33 @@
 #include <xtape/transformer.hpp>
 
-#include <cmath>
-
 #include <xtape/check.hpp>
 #include <xtape/registry.hpp>
 
 namespace xtape {
 namespace {
 
-/// Returns the width.
-int64_t checked_heads(int64_t width, int64_t heads) {
-  checked_size("attention", "width", width);
-  checked_size("attention", "heads", heads);
-  require(width % heads == 0, "attention", "{} heads do not divide the width {}", heads, width);
-  return width;
+/// x plus a branch, with the norm before the branch or after the sum.
+template <class Branch>
+Tensor sublayer(const Tensor& x, const Branch& branch, const Module& drop, const Module& norm,
+                bool norm_first) {
+  return norm_first ? x + drop(branch(norm(x))) : norm(x + drop(branch(x)));
 }
 
-/// Causal attention of new positions to the earlier ones and themselves. The keys and values, each
-/// [B, heads, positions, D], grow in the cache.
-Tensor attend_to_past(const Tensor& qkv, int64_t heads, double dropout, Tensor& keys, Tensor& values) {
-  const int64_t batch = qkv.shape()[0], count = qkv.shape()[1], depth = qkv.shape()[2] / (3 * heads);
-  const auto parts = chunk(transpose(reshape(qkv, {batch, count, 3 * heads, depth}), 1, 2), 3, 1);
-  keys = keys.defined() ? concat({keys, parts[1]}, 2) : parts[1];
-  values = values.defined() ? concat({values, parts[2]}, 2) : parts[2];
-  const AttentionOptions options{.dropout = dropout, .causal = true, .first_query = keys.shape()[2] - count};
-  return flatten(transpose(attention(parts[0], keys, values, options), 1, 2), 2);
-}
-
-}  // namespace
-
-MultiheadAttention::MultiheadAttention(int64_t width, int64_t heads, const MultiheadAttentionOptions& options)
-    : out_proj(checked_heads(width, heads), width),
-      dropout(options.dropout),
-      heads_(heads),
-      causal_(options.causal) {
-  in_proj_weight = uniform_parameter({3 * width, width}, std::sqrt(6.0 / (4 * width)));  // Xavier's bound
-  in_proj_bias = full_parameter({3 * width}, 0);
-  out_proj.bias = full_parameter({width}, 0);
-}
-
-MultiheadAttention MultiheadAttention::from_call(LayerCall& call) {
-  require_sequence("attention", call.input);
-  MultiheadAttention layer(call.width(), call.integer("heads"),
-                           {.dropout = call.number("dropout"), .causal = call.flag("causal")});
+/// `values_per_width` estimates what its attention and its norms keep for the backward pass.
+template <class Layer>
+Layer from_layer_call(LayerCall& call, int64_t values_per_width) {
+  require_sequence(call.operation, call.input);
+  Layer layer(call.width(), call.integer("heads"), call.integer("hidden"),
+              {.activation = parse_activation(call.text("activation")),
+               .dropout = call.number("dropout"),
+               .norm_first = call.flag("norm_first"),
+               .causal = call.flag("causal")});
   call.streams = call.flag("causal");
-  call.scratch = 8 * call.width();
+  call.scratch = values_per_width * call.width() + 2 * call.integer("hidden");
   return layer;
 }
 
-Tensor MultiheadAttention::forward(const Tensor& x) const {
-  require_sequence("attention", x.shape());
-  const Tensor qkv = linear(x, in_proj_weight, in_proj_bias);
-  if (Tensor* keys = cache_slot("attention", causal_)) {
-    return out_proj(attend_to_past(qkv, heads_, dropout.rate(), *keys, *cache_slot("attention", causal_)));
-  }
-  const AttentionOptions options{.mask = call_context().mask,
-                                 .lengths = lengths_for(x),
-                                 .dropout = dropout.rate(),
-                                 .causal = causal_,
-                                 .visible = call_context().visible};
-  return out_proj(self_attention(qkv, heads_, options));
-}
-
-void MultiheadAttention::members(Members& m) {
-  m("in_proj_weight", in_proj_weight);
-  m("in_proj_bias", in_proj_bias);
-  m.replaceable("out_proj", out_proj);
-  m("dropout", dropout);
-}
+}  // namespace
 
 EncoderLayer::EncoderLayer(int64_t width, int64_t heads, int64_t hidden, const EncoderLayerOptions& options)
     : self_attn(width, heads, {.dropout = options.dropout, .causal = options.causal}),
@@ -78,23 +38,11 @@ EncoderLayer::EncoderLayer(int64_t width, int64_t heads, int64_t hidden, const E
       dropout2(options.dropout),
       norm_first_(options.norm_first) {}
 
-EncoderLayer EncoderLayer::from_call(LayerCall& call) {
-  require_sequence("encoder_layer", call.input);
-  EncoderLayer layer(call.width(), call.integer("heads"), call.integer("hidden"),
-                     {.activation = parse_activation(call.text("activation")),
-                      .dropout = call.number("dropout"),
-                      .norm_first = call.flag("norm_first"),
-                      .causal = call.flag("causal")});
-  call.streams = call.flag("causal");
-  call.scratch = 12 * call.width() + 2 * call.integer("hidden");
-  return layer;
-}
+EncoderLayer EncoderLayer::from_call(LayerCall& call) { return from_layer_call<EncoderLayer>(call, 12); }
 
 Tensor EncoderLayer::forward(const Tensor& x) const {
-  const auto half = [&](const Tensor& h, const Module& branch, const Module& drop, const Module& norm) {
-    return norm_first_ ? h + drop(branch(norm(h))) : norm(h + drop(branch(h)));
-  };
-  return half(half(x, self_attn, dropout1, norm1), feed_forward, dropout2, norm2);
+  const Tensor h = sublayer(x, self_attn, dropout1, norm1, norm_first_);
+  return sublayer(h, feed_forward, dropout2, norm2, norm_first_);
 }
 
 void EncoderLayer::members(Members& m) {
@@ -104,6 +52,87 @@ void EncoderLayer::members(Members& m) {
   m.replaceable("norm2", norm2);
   m.replaceable("dropout1", dropout1);
   m.replaceable("dropout2", dropout2);
+}
+
+DecoderLayer::DecoderLayer(int64_t width, int64_t heads, int64_t hidden, const DecoderLayerOptions& options)
+    : self_attn(width, heads, {.dropout = options.dropout, .causal = options.causal}),
+      multihead_attn(width, heads, {.dropout = options.dropout}),
+      feed_forward(width, hidden, {.activation = options.activation, .dropout = options.dropout}),
+      norm1(width),
+      norm2(width),
+      norm3(width),
+      dropout1(options.dropout),
+      dropout2(options.dropout),
+      dropout3(options.dropout),
+      norm_first_(options.norm_first) {}
+
+DecoderLayer DecoderLayer::from_call(LayerCall& call) { return from_layer_call<DecoderLayer>(call, 24); }
+
+Tensor DecoderLayer::operator()(const Tensor& x, const Tensor& memory, Context context) const {
+  context.memory = memory;
+  return (*this)(x, context);
+}
+
+Tensor DecoderLayer::forward(const Tensor& x) const {
+  const Context& context = call_context();
+  require(
+      context.memory.defined(), "decoder_layer",
+      "it attends to a second input; call it with (x, memory), or its model with (x, {{.memory = memory}})");
+  const auto attend_to_memory = [&](const Tensor& h) {
+    return multihead_attn(
+        h, context.memory,
+        {.mask = context.memory_mask, .lengths = context.memory_lengths, .visible = context.memory_visible});
+  };
+  Tensor h = sublayer(x, self_attn, dropout1, norm1, norm_first_);
+  h = sublayer(h, attend_to_memory, dropout2, norm2, norm_first_);
+  return sublayer(h, feed_forward, dropout3, norm3, norm_first_);
+}
+
+void DecoderLayer::members(Members& m) {
+  m.replaceable("self_attn", self_attn);
+  m("multihead_attn", multihead_attn);
+  m.replaceable("feed_forward", feed_forward);
+  m.replaceable("norm1", norm1);
+  m.replaceable("norm2", norm2);
+  m.replaceable("norm3", norm3);
+  m.replaceable("dropout1", dropout1);
+  m.replaceable("dropout2", dropout2);
+  m.replaceable("dropout3", dropout3);
+}
+
+LlamaLayer::LlamaLayer(int64_t width, int64_t heads, int64_t hidden, const LlamaLayerOptions& options)
+    : self_attn(width, heads,
+                {.kv_heads = options.kv_heads,
+                 .head_width = options.head_width,
+                 .rotary = options.rotary,
+                 .causal = true}),
+      mlp(width, hidden),
+      input_layernorm(width, options.eps),
+      post_attention_layernorm(width, options.eps) {}
+
+LlamaLayer LlamaLayer::from_call(LayerCall& call) {
+  require_sequence("llama_layer", call.input);
+  const GroupedAttentionOptions grouping = detail::grouping_of(call);
+  LlamaLayer layer(call.width(), call.integer("heads"), call.integer("hidden"),
+                   {.kv_heads = grouping.kv_heads, .rotary = grouping.rotary, .eps = call.number("eps")});
+  call.streams = true;
+  call.scratch = 16 * call.width() + 4 * call.integer("hidden");
+  return layer;
+}
+
+Tensor LlamaLayer::forward(const Tensor& x) const {
+  const Tensor h = x + self_attn(input_layernorm(x));
+  return h + mlp.forward(post_attention_layernorm(h));
+}
+
+void LlamaLayer::members(Members& m) {
+  m.replaceable("self_attn", self_attn);
+  // SwiGlu's children, under Hugging Face's names for them.
+  m.replaceable("mlp.gate_proj", mlp.gate);
+  m.replaceable("mlp.up_proj", mlp.up);
+  m.replaceable("mlp.down_proj", mlp.down);
+  m.replaceable("input_layernorm", input_layernorm);
+  m.replaceable("post_attention_layernorm", post_attention_layernorm);
 }
 
 }  // namespace xtape

@@ -1,5 +1,6 @@
 #include <xtape/named_optimizers.hpp>
 
+#include <xtape/muon.hpp>
 #include <xtape/names.hpp>
 #include <xtape/optimizers.hpp>
 
@@ -18,9 +19,14 @@ OptimizerTable::Entries built_in_optimizers() {
   const auto adamw = [](const auto& parameters, double lr, double decay) {
     return AdamW(parameters, {.lr = lr, .weight_decay = decay});
   };
+  const auto muon = [](const Module& model, double lr, double decay) {
+    return Muon(model, {.lr = lr, .weight_decay = decay, .adjust_lr_fn = AdjustLr::match_rms_adamw},
+                {.lr = lr, .weight_decay = decay});
+  };
   return {{"sgd", {sgd, {.lr = 3e-2, .moments = 1}}},
           {"adam", {adam, {}}},
-          {"adamw", {adamw, {.weight_decay = 0.1}}}};
+          {"adamw", {adamw, {.weight_decay = 0.1}}},
+          {"muon", {muon, {.weight_decay = 0.1}}}};
 }
 
 OptimizerTable& optimizer_table() {

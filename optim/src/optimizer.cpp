@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include <xtape/check.hpp>
+#include <xtape/ops.hpp>
 #include <xtape/tape.hpp>
 
 #include "arguments.hpp"
@@ -42,14 +43,34 @@ std::vector<Tensor> Optimizer::parameters() const {
 void Optimizer::step() {
   const NoGrad unrecorded;
   for (Slot& slot : slots_) {
-    const Tensor gradient = slot.parameter.grad();
+    const auto [gradient, rows] =
+        updates_rows(slot.parameter) ? sparse_grad(slot.parameter) : SparseGradient{slot.parameter.grad()};
     if (!gradient.defined()) continue;
     prepare_moments(slot);
     const Group& group = groups_[slot.group];
-    update({slot.parameter, gradient, slot.moments, slot.steps + 1, group.lr, group.weight_decay});
+    const Update whole{slot.parameter, gradient, slot.moments, slot.steps + 1, group.lr, group.weight_decay};
+    if (rows.defined()) {
+      update_rows(whole, rows);
+    } else {
+      update(whole);
+    }
     ++slot.steps;
     slot.parameter.set_grad({});
   }
+}
+
+void Optimizer::update_rows(const Update& whole, const Tensor& rows) {
+  Tensor parameter = index_select(whole.parameter, 0, rows);
+  pool::Vector<Tensor> moments;
+  for (const Tensor& moment : whole.moments) {
+    require(moment.rank() > 0 && moment.shape()[0] == whole.parameter.shape()[0], "optimizer",
+            "to update rows of a parameter {}, its moments need as many rows, but one is {}",
+            whole.parameter.shape(), moment.shape());
+    moments.push_back(index_select(moment, 0, rows));
+  }
+  update({parameter, whole.gradient, moments, whole.step, whole.lr, whole.weight_decay, true});
+  assign_rows(whole.parameter, rows, parameter);
+  for (size_t i = 0; i < moments.size(); ++i) assign_rows(whole.moments[i], rows, moments[i]);
 }
 
 void Optimizer::prepare_moments(Slot& slot) const {

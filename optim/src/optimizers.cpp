@@ -2,6 +2,7 @@
 
 #include <xtape/update.hpp>
 
+#include "adam.hpp"
 #include "arguments.hpp"
 
 namespace xtape {
@@ -23,24 +24,32 @@ void SGD::update(const Update& u) {
 }
 
 Adam::Adam(const std::vector<Tensor>& parameters, const AdamOptions& options, bool decoupled)
-    : Optimizer(parameters, options.lr, options.weight_decay.value_or(decoupled ? 0.01 : 0),
+    : Optimizer(parameters, options.lr, options.weight_decay.value_or(decoupled ? detail::adamw_decay : 0),
                 {"exp_avg", "exp_avg_sq"}),
-      options_(options),
-      decoupled_(decoupled) {
-  detail::not_negative("Adam", "eps", options.eps);
+      options_(detail::checked(options)),
+      decoupled_(decoupled) {}
+
+void Adam::update(const Update& u) { detail::adam_step(u, options_, decoupled_); }
+
+AdamOptions detail::checked(const AdamOptions& options) {
+  not_negative("Adam", "eps", options.eps);
   for (const double beta : {options.beta1, options.beta2}) {
     require(beta >= 0 && beta < 1, "Adam", "beta1 and beta2 must be at least 0 and below 1, got {}", beta);
   }
+  return options;
 }
 
-void Adam::update(const Update& u) {
+void detail::adam_step(const ParameterUpdate& u, const AdamOptions& options, bool decoupled) {
+  // SparseAdam adds eps to the root of the second moment before it corrects that for its bias, and Adam
+  // after.
+  const double eps = u.is_sparse ? options.eps / std::sqrt(1 - std::pow(options.beta2, u.step)) : options.eps;
   adam_update(u.parameter, u.gradient, u.moments[0], u.moments[1],
               {.lr = u.lr,
-               .beta1 = options_.beta1,
-               .beta2 = options_.beta2,
-               .eps = options_.eps,
+               .beta1 = options.beta1,
+               .beta2 = options.beta2,
+               .eps = eps,
                .weight_decay = u.weight_decay,
-               .decoupled = decoupled_,
+               .decoupled = decoupled,
                .count = u.step});
 }
 

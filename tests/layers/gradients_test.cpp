@@ -21,6 +21,9 @@ const std::vector<std::string> every_layer = {"linear(3)",
                                               "pool_tokens()",
                                               "pool_tokens('last')",
                                               "attention(2)",
+                                              "grouped_attention(2, 1, rotary_base=10, dropout=0.2)",
+                                              "llama_layer(2, 3, kv_heads=1)",
+                                              "decoder_layer(2, 3, 'gelu', causal=True)",
                                               "encoder_layer(2, 3)",
                                               "encoder_layer(2, 3, 'gelu', norm_first=True, causal=True)",
                                               "batch_norm()",
@@ -35,7 +38,7 @@ struct Probe {
       : net(description, {.input = x.shape(), .dtype = x.dtype()}) {}
   Tensor operator()() const {
     manual_seed(5);
-    return net(x, {.lengths = Tensor({3, 2}, {2})});
+    return net(x, {.lengths = Tensor({3, 2}, {2}), .memory = sin(x)});
   }
   std::vector<Tensor> leaves() const {
     std::vector<Tensor> all = net.parameters();
@@ -93,7 +96,7 @@ TEST_CASE("one step of any layer gives every parameter a gradient") {
   for (const std::string& description : every_layer) {
     const Network net("embedding(5, 4);" + description, {.input = {-1, 3}});
     Tape tape;
-    tape.backward(sum(sin(net(randint(0, 5, {4, 3})))));
+    tape.backward(sum(sin(net(randint(0, 5, {4, 3}), {.memory = randn({4, 2, 4})}))));
     for (const auto& named : net.named_parameters()) {
       INFO(description << ": " << named.first);
       REQUIRE(named.second.grad().defined());

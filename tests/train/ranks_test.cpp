@@ -2,6 +2,8 @@
 #include <barrier>
 #include <thread>
 
+#include <xtape/tokens.hpp>
+
 #include "fit_support.hpp"
 
 using namespace xtape;
@@ -147,4 +149,32 @@ TEST_CASE("ranks follow the gradient of the global batch's loss, however that is
     CHECK(status.loss == Approx(expected.item()).epsilon(1e-12));
     CHECK(near(weight, alone.network.tensor("n0.weight"), 1e-12));
   }
+}
+
+TEST_CASE("a sparse table trains on ranks, with clipping and a stop, as in one process") {
+  const bool tied = GENERATE(false, true);
+  const TempFolder folder;
+  const auto train = [&](FitOptions options) {
+    manual_seed(3);
+    Embedding table(40, 2, {.sparse = true});
+    table.to(DType::float64);
+    const Tensor ids = randint(0, 30, {18}), unused = table.weight[35].clone();
+    Adam optimizer(table.parameters(), {.lr = 0.1, .weight_decay = 0.1});
+    options.steps = 12;
+    options.batch = 8;  // the last batch of two leaves a rank with no rows
+    options.clip = 0.1;
+    options.objective = [&](const Batch& batch) {
+      const Tensor rows = table(batch["id"]);
+      return mean(sin(tied ? linear(rows, table.weight) : rows));
+    };
+    fit(table, Dataset::of({{"id", ids}}), optimizer, options);
+    return std::pair(table.weight, static_cast<bool>(same_bits(table.weight[35], unused)));
+  };
+  const auto [alone, left_unused_row] = train({});
+  CHECK(left_unused_row == !tied);
+  train({.checkpoint = folder / "alone", .should_stop = stop_after(5)});
+  CHECK(same_bits(train({.checkpoint = folder / "alone", .resume = true}).first, alone));
+  std::vector<Tensor> shared(3);
+  on_ranks(3, [&](Ranks& ranks) { shared[ranks.rank()] = train({.ranks = &ranks}).first; });
+  for (const Tensor& weight : shared) CHECK(near(weight, alone, 1e-9));
 }

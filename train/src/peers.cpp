@@ -1,8 +1,10 @@
 #include "peers.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include <xtape/check.hpp>
+#include <xtape/sparse.hpp>
 
 namespace xtape {
 
@@ -49,16 +51,45 @@ PooledLoss Peers::combine(const PooledLoss& own) const {
 
 void Peers::add_gradients(const std::vector<Tensor>& parameters) const {
   if (!ranks_) return;
-  std::vector<double> has_gradient;
-  has_gradient.reserve(parameters.size());
-  for (const Tensor& parameter : parameters) has_gradient.push_back(parameter.grad().defined() ? 1 : 0);
-  has_gradient = sum(has_gradient);
-  for (const DType dtype : {DType::float32, DType::float64}) {
-    std::vector<Tensor> reached;  // a parameter that no rank reached keeps no gradient, as in one process
-    for (size_t i = 0; i < parameters.size(); ++i)
-      if (has_gradient[i] > 0 && parameters[i].dtype() == dtype) reached.push_back(parameters[i]);
-    if (!reached.empty()) add_in_one_buffer(reached);
+  // For each parameter: how many ranks have a gradient, and how many of those are dense.
+  std::vector<double> counts;
+  for (const Tensor& parameter : parameters) {
+    const auto [values, rows] = sparse_grad(parameter);
+    counts.push_back(values.defined() ? 1 : 0);
+    counts.push_back(values.defined() && !rows.defined() ? 1 : 0);
   }
+  counts = sum(counts);
+  std::map<DType, std::vector<Tensor>> dense;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (counts[2 * i] == 0) continue;  // no rank reached it, so it keeps no gradient, as in one process
+    if (counts[2 * i + 1] == 0) {
+      add_rows(parameters[i]);
+    } else {
+      dense[parameters[i].dtype()].push_back(parameters[i]);
+    }
+  }
+  for (const auto& [dtype, reached] : dense) add_in_one_buffer(reached);
+}
+
+// The ranks' rows are laid end to end. Each fills its own part and leaves zeros in the rest, so the sum gives
+// every rank all of them.
+void Peers::add_rows(const Tensor& parameter) const {
+  const SparseGradient own = sparse_grad(parameter);
+  std::vector<double> counts(count());
+  counts[rank()] = own.rows.defined() ? static_cast<double>(own.rows.size()) : 0;
+  counts = sum(counts);
+  const auto first = static_cast<int64_t>(std::reduce(counts.begin(), counts.begin() + rank()));
+  const auto total = static_cast<int64_t>(std::reduce(counts.begin(), counts.end()));
+  const SparseGradient all{zeros(parameter.shape().with(0, total), parameter.dtype()),
+                           zeros({total}, DType::int64)};
+  if (own.rows.defined()) {
+    const Tensor places = arange(first, first + own.rows.size(), DType::int64);
+    assign_rows(all.values, places, own.values);
+    assign_rows(all.rows, places, own.rows);
+  }
+  ranks_->sum(all.values);
+  ranks_->sum(all.rows);
+  set_sparse_grad(parameter, all);
 }
 
 // Each gradient is copied to its place in the buffer and stays there, so the sum needs no unpacking.
@@ -71,7 +102,7 @@ void Peers::add_in_one_buffer(const std::vector<Tensor>& parameters) const {
   for (const Tensor& p : parameters) {
     const Tensor place = Tensor::adopt(next, p.shape(), dtype, flat);
     place.assign(p.grad().defined() ? p.grad() : zeros({}, dtype));
-    p.set_grad(place);
+    set_sparse_grad(p, {place});  // dense now, whatever it was on this rank
     next += place.bytes().size();
   }
   ranks_->sum(*flat);

@@ -24,6 +24,7 @@ class Peers {
  private:
   std::vector<double> sum(const std::vector<double>& own) const;
   bool same(const std::string& text) const;
+  void add_rows(const Tensor& parameter) const;
   void add_in_one_buffer(const std::vector<Tensor>& parameters) const;
 
   Ranks* ranks_;

@@ -16,6 +16,7 @@
 #include <xtape/record.hpp>
 #include <xtape/recurrence.hpp>
 #include <xtape/runtime.hpp>
+#include <xtape/sparse.hpp>
 #include <xtape/tape.hpp>
 #include <xtape/tensor.hpp>
 #include <xtape/update.hpp>

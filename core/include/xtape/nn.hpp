@@ -44,7 +44,13 @@ BatchNormalized batch_norm(const Tensor& x, const Tensor& weight, const Tensor& 
 /// Normalises the last axis by the given statistics.
 Tensor batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& mean,
                   const Tensor& variance, double eps = 1e-5);
-Tensor embedding(const Tensor& ids, const Tensor& weight);
+
+struct EmbeddingOptions {
+  /// Give the weight a gradient in just the rows that are taken, so that optimizers can skip the others.
+  bool sparse = false;
+};
+/// The rows of a weight [vocabulary, width] at the int64 ids.
+Tensor embedding(const Tensor& ids, const Tensor& weight, const EmbeddingOptions& options = {});
 
 /// f(x · w_up + b_up) · w_down + b_down, for weights [in, hidden] and [hidden, out].
 Tensor feedforward(const Tensor& x, const Tensor& w_up, const Tensor& w_down, const Tensor& b_up = {},
@@ -54,7 +60,8 @@ Tensor fused_linear_pair(const Tensor& x, const Tensor& w_up, const Tensor& b_up
                          const Tensor& b_down, Activation activation, double dropout = 0);
 
 struct AttentionOptions {
-  /// Added to the scores: [queries, keys] or [B, queries, keys]. -inf hides a key.
+  /// Added to the scores, where -inf hides a key: [queries, keys], [B, queries, keys], or
+  /// [B, heads, queries, keys], in which any of the first three may be 1.
   Tensor mask = {};
   /// int64 [B]: the keys from each sequence's length on are hidden.
   Tensor lengths = {};
@@ -66,11 +73,24 @@ struct AttentionOptions {
   std::optional<int64_t> first_query = {};
   /// Shaped as `mask` is, and of any dtype: a query sees the keys where this is not zero.
   Tensor visible = {};
+  /// How many of the positions of k and v are keys, if not all. The rest is room for more, and is never read.
+  std::optional<int64_t> key_count = {};
 };
 
 /// softmax(q · kᵀ / √D + mask) · v on [B, heads, T, D]. A query that sees no key gives zeros.
+/// k and v may have fewer heads than q: each of theirs then serves a run of q's.
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionOptions& options = {});
 /// The same from a packed projection [B, T, 3 · width] to joined heads [B, T, width], with no copies.
 Tensor self_attention(const Tensor& qkv, int64_t heads, const AttentionOptions& options = {});
+
+struct RotaryOptions {
+  double base = 10000;
+  /// Pair neighbouring features, as Meta's Llama code does. By default feature i is paired with i + D / 2, as
+  /// in Hugging Face's.
+  bool interleaved = false;
+};
+/// Rotary positions for [..., T, D]: turns feature pair i by the angle position / base^(2i / D). The
+/// positions count from `first_position`.
+Tensor rotary(const Tensor& x, int64_t first_position = 0, const RotaryOptions& options = {});
 
 }  // namespace xtape

@@ -46,6 +46,9 @@ class Gradients {
  public:
   virtual bool needs(size_t input) const = 0;
   virtual void give(size_t input, Tensor gradient) = 0;
+  /// The same for a gradient that is zero outside some int64 `rows` [n] of the first axis. A leaf that gets
+  /// no other kind keeps it sparse.
+  virtual void give_rows(size_t input, const Tensor& rows, const Tensor& values) = 0;
   /// The input's gradient so far, for a rule that adds to a small part of it in place. Undefined when the
   /// pass is itself being recorded: then use `give`.
   virtual Tensor running_sum(size_t input) = 0;

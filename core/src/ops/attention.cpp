@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include <xtape/arrays.hpp>
+
 // Attention's checks, and its definition in primitives.
 namespace xtape {
 namespace {
@@ -13,10 +15,13 @@ Tensor attention_definition(const Attention& call, const AttentionInputs& in) {
   // Far below any real score, with room to add one and to go lower still.
   const double lowest =
       with_float(dtype, []<class T>(T) -> double { return std::numeric_limits<T>::lowest() / 4; });
-  Tensor scores = product(Attention::name, in.q, false, in.k, true) / std::sqrt(call.width);
+  const auto for_each_head = [&](const Tensor& x) {
+    return call.group() > 1 ? repeat_interleave(x, call.group(), 1) : x;
+  };
+  Tensor scores = product(Attention::name, in.q, false, for_each_head(in.k), true) / std::sqrt(call.width);
   Tensor visible = ones({}, dtype);
   if (in.mask.defined()) {
-    const Shape shape{in.mask.rank() == 3 ? call.batch : 1, 1, call.queries, call.keys};
+    const Shape shape = four_axes(in.mask.shape());
     scores = scores + reshape(maximum(in.mask, lowest), shape);
     visible = reshape(greater(in.mask, -HUGE_VAL), shape);
   }
@@ -35,7 +40,7 @@ Tensor attention_definition(const Attention& call, const AttentionInputs& in) {
     const Tensor draws = apply_mask(ones(blocks, dtype), call.dropout);
     weights = weights * slice(flatten(transpose(draws), 2, 3), 2, 0, call.queries);
   }
-  return product(Attention::name, weights, false, in.v, false);
+  return product(Attention::name, weights, false, for_each_head(in.v), false);
 }
 
 /// Whether a mask holds 0s and 1s and nothing else, as a comparison's result does.
@@ -52,10 +57,14 @@ bool looks_like_comparison(const Tensor& mask) {
 /// What to add to the scores: the options' `mask`, with -inf where they are not `visible`.
 Tensor checked_mask(const Attention& call, const Tensor& q, const AttentionOptions& options) {
   const Shape shared{call.queries, call.keys}, per_sequence{call.batch, call.queries, call.keys};
+  const Shape per_head{call.batch, call.heads, call.queries, call.keys};
   for (const Tensor* each : {&options.mask, &options.visible}) {
     if (!each->defined()) continue;
-    require(each->shape() == shared || each->shape() == per_sequence, Attention::name,
-            "the mask must be {} or {}, got {}", shared, per_sequence, each->shape());
+    const Shape& shape = each->shape();
+    const bool fits_heads = shape.size() == 4 && shape.back() == call.keys && broadcasts_to(shape, per_head);
+    require(shape == shared || shape == per_sequence || fits_heads, Attention::name,
+            "the mask must be {} or {} or, with 1 for any of its first three axes, {}; got {}", shared,
+            per_sequence, per_head, shape);
   }
   if (options.mask.defined()) {
     require(
@@ -70,7 +79,8 @@ Tensor checked_mask(const Attention& call, const Tensor& q, const AttentionOptio
   // check_finite would report these infinities, so it is paused unless the mask needs its gradient.
   std::optional<NoGrad> paused;
   if (!recording(added)) paused.emplace();
-  return where(options.visible, added, -HUGE_VAL);
+  const auto aligned = [](const Tensor& x) { return x.rank() == 0 ? x : reshape(x, four_axes(x.shape())); };
+  return where(aligned(options.visible), aligned(added), -HUGE_VAL);
 }
 
 int64_t checked_first_query(const Attention& call, const AttentionOptions& options) {
@@ -114,20 +124,31 @@ Tensor attend(Attention call, const Tensor& q, const Tensor& k, const Tensor& v,
 }  // namespace
 
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionOptions& options) {
-  require(q.rank() == 4 && k.rank() == 4 && v.rank() == 4 && k.shape() == q.shape().with(2, k.shape()[2]) &&
+  require(q.rank() == 4 && k.rank() == 4 && v.rank() == 4 &&
+              k.shape() == q.shape().with(1, k.shape()[1]).with(2, k.shape()[2]) &&
               v.shape() == k.shape().with(3, v.shape()[3]),
           Attention::name,
           "expected q [B, heads, T, D], k [B, heads, S, D] and v [B, heads, S, E], got {}, {} and {}",
           q.shape(), k.shape(), v.shape());
+  const int64_t heads = q.shape()[1], key_heads = k.shape()[1], room = k.shape()[2];
+  require(heads == key_heads || (key_heads > 0 && heads > 0 && heads % key_heads == 0), Attention::name,
+          "the {} heads of k {} do not divide the {} of q {}", key_heads, k.shape(), heads, q.shape());
+  const int64_t keys = options.key_count.value_or(room);
+  require(keys >= 0 && keys <= room, Attention::name,
+          ".key_count must be from 0 to the {} positions of k, got {}", room, keys);
   require_same_dtype(Attention::name, q, k);
   require_same_dtype(Attention::name, q, v);
   const Attention call{.batch = q.shape()[0],
-                       .heads = q.shape()[1],
+                       .heads = heads,
+                       .key_heads = key_heads,
                        .queries = q.shape()[2],
-                       .keys = k.shape()[2],
+                       .keys = keys,
                        .width = q.shape()[3],
                        .value_width = v.shape()[3],
                        .packed = false};
+  // Only the kernel's forward pass can leave the spare room alone.
+  if (keys < room && Tape::current())
+    return attend(call, q, slice(k, 2, 0, keys), slice(v, 2, 0, keys), options);
   return attend(call, q, k, v, options);
 }
 
@@ -136,9 +157,12 @@ Tensor self_attention(const Tensor& qkv, int64_t heads, const AttentionOptions& 
   require(qkv.rank() == 3 && shape[2] % 3 == 0, Attention::name, "expected [B, T, 3 * width], got {}", shape);
   require(heads > 0 && shape[2] / 3 % heads == 0, Attention::name, "{} heads do not divide the width {}",
           heads, shape[2] / 3);
+  require(!options.key_count, Attention::name,
+          "in self_attention every position is a key; hide some with .lengths");
   const int64_t width = shape[2] / 3 / heads;
   const Attention call{.batch = shape[0],
                        .heads = heads,
+                       .key_heads = heads,
                        .queries = shape[1],
                        .keys = shape[1],
                        .width = width,

@@ -24,6 +24,16 @@ kernels::Matrix<T> head_rows(const Attention& call, const Tensor& x, int64_t hea
   return {raw<T>(x) + sequence * length * row_width + place_in_row * call.width, row_width};
 }
 
+/// The part of a mask that one head adds to its scores. Its data is null if there is no mask.
+template <class T>
+kernels::Matrix<const T> head_mask(const Attention& call, const Tensor& mask, int64_t head) {
+  if (!mask.defined()) return {};
+  const Shape shape = four_axes(mask.shape());
+  const int64_t sequence = shape[0] == 1 ? 0 : head / call.heads,
+                place = shape[1] == 1 ? 0 : head % call.heads;
+  return {raw<T>(mask) + (sequence * shape[1] + place) * shape[2] * call.keys, shape[2] == 1 ? 0 : call.keys};
+}
+
 /// Into how many parts each head's queries are cut, so that a few long sequences still occupy the threads.
 /// It depends on the shapes alone, since it decides the order of a sum.
 int64_t parts_per_head(const Attention& call) {
@@ -46,7 +56,6 @@ void each_part(const Attention& call, const AttentionInputs& in, const Tensor& w
   const double nanoseconds = all_heads * (cost::attention_call + cost::product<T>(multiply_adds));
   const int64_t scratch_rows =
       kernels::attention_scratch_rows(call.keys, std::max(call.width, call.value_width));
-  const int64_t mask_stride = in.mask.defined() && in.mask.rank() == 3 ? scores : 0;  // between sequences
 
   parallel_for(all_heads * parts, nanoseconds, [&](int64_t begin, int64_t end) {
     const Tensor scratch = empty({scratch_rows, kernels::query_block}, dtype_of<T>);
@@ -59,9 +68,9 @@ void each_part(const Attention& call, const AttentionInputs& in, const Tensor& w
           .width = call.width,
           .value_width = call.value_width,
           .q = head_rows<T>(call, in.q, head, Section::q),
-          .k = head_rows<T>(call, in.k, head, Section::k),
-          .v = head_rows<T>(call, in.v, head, Section::v),
-          .mask = {raw<T>(in.mask) + sequence * mask_stride, call.keys},
+          .k = head_rows<T>(call, in.k, head / call.group(), Section::k),
+          .v = head_rows<T>(call, in.v, head / call.group(), Section::v),
+          .mask = head_mask<T>(call, in.mask, head),
           .causal = call.causal,
           .first_query = call.first_query,
           .dropout = call.dropout,
@@ -109,12 +118,31 @@ class SumOverParts {
   Tensor terms_;
 };
 
+/// Attention for a head with a query or two, as in decoding. The kernel gives each query a lane of its own
+/// and would leave the others idle, so here the keys go across the lanes instead.
+template <class T>
+void attend_query_by_query(const kernels::Head<T>& head, kernels::Matrix<T> out, T* weights) {
+  const kernels::FloatLoops<T>& kernel = float_loops<T>();
+  T* const scratch = static_cast<T*>(product_scratch());
+  const T scale = 1 / std::sqrt(head.width), hidden = -std::numeric_limits<T>::infinity();
+  for (int64_t i = 0; i < head.queries; ++i) {
+    int64_t seen = head.causal ? std::min(head.visible_keys, head.first_query + i + 1) : head.visible_keys;
+    kernel.product({1, seen, head.width, head.q.from(i), head.k.transposed(), {weights, seen}}, scratch);
+    for (int64_t key = 0; key < seen; ++key) weights[key] *= scale;
+    for (int64_t key = 0; head.mask.data && key < seen; ++key) weights[key] += *head.mask.at(i, key);
+    if (std::all_of(weights, weights + seen, [&](T score) { return score == hidden; })) seen = 0;
+    T* const shares = weights + seen;
+    if (seen > 0) kernel.softmax(false, 1, seen, weights, 1, shares, nullptr);
+    kernel.product({1, head.value_width, seen, {shares, seen}, head.v, out.from(i)}, scratch);
+  }
+}
+
 void attention_backward(const Attention& call, const Tensor& g, Gradients& gradients,
                         const AttentionInputs& in, const Tensor& weights) {
   // Packed inputs have one gradient, packed in the same way.
   Tensor dq = empty(in.q.shape(), g.dtype());
-  Tensor dk = call.packed ? dq : empty(in.k.shape(), g.dtype());
-  Tensor dv = call.packed ? dq : empty(in.v.shape(), g.dtype());
+  Tensor dk = call.packed ? dq : empty(in.k.shape().with(1, call.heads), g.dtype());
+  Tensor dv = call.packed ? dq : empty(in.v.shape().with(1, call.heads), g.dtype());
   with_float(g.dtype(), [&]<class T>(T) {
     const SumOverParts<T> dk_sum(call, dk, Section::k, call.width),
         dv_sum(call, dv, Section::v, call.value_width);
@@ -129,8 +157,13 @@ void attention_backward(const Attention& call, const Tensor& g, Gradients& gradi
   });
   gradients.give(0, std::move(dq));
   if (call.packed) return;
-  gradients.give(1, std::move(dk));
-  gradients.give(2, std::move(dv));
+  // A shared head of k or v gets the sum from the heads that it served.
+  const auto by_key_head = [&](Tensor x) {
+    if (call.group() == 1) return x;
+    return sum(reshape(x, {call.batch, call.key_heads, call.group(), call.keys, x.shape().back()}), 2);
+  };
+  gradients.give(1, by_key_head(std::move(dk)));
+  gradients.give(2, by_key_head(std::move(dv)));
 }
 
 }  // namespace
@@ -142,10 +175,13 @@ Tensor fused_attention(const Attention& call, const AttentionInputs& in) {
   const int64_t room = call.padded_queries() * kernels::kept_per_query(call.keys, call.dropout);
   const bool keep_weights = recording(in.q, in.k, in.v) && room <= 4 * call.queries * call.width;
   const Tensor weights = keep_weights ? empty({call.batch * call.heads, room}, dtype) : Tensor();
+  constexpr int64_t few_queries = 2;  // from three on, the kernel's blocks are as fast
+  const bool is_decoding = call.queries <= few_queries && !keep_weights && call.dropout.threshold == 0;
   with_float(dtype, [&]<class T>(T) {
     each_part<T>(call, in, weights, [&](int64_t head, const kernels::Head<T>& task, T* scratch) {
-      float_loops<T>().attention(task, head_rows<T>(call, out, head, Section::first), scratch,
-                                 static_cast<T*>(product_scratch()));
+      const kernels::Matrix<T> result = head_rows<T>(call, out, head, Section::first);
+      if (is_decoding) return attend_query_by_query(task, result, scratch);
+      float_loops<T>().attention(task, result, scratch, static_cast<T*>(product_scratch()));
     });
   });
   record_jointly(

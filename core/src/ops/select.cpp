@@ -226,9 +226,14 @@ Tensor index_select(const Tensor& x, int64_t axis, const Tensor& index) {
   return take_rows("index_select", "index", x, resolve_axis("index_select", axis, x.shape()), index);
 }
 
-Tensor embedding(const Tensor& ids, const Tensor& weight) {
+Tensor embedding(const Tensor& ids, const Tensor& weight, const EmbeddingOptions& options) {
   require(weight.rank() == 2, "embedding", "the weight must be [vocabulary, width], got {}", weight.shape());
-  return take_rows("embedding", "token id", weight, 0, ids);
+  Tensor out = take_rows("embedding", "token id", options.sparse ? detach(weight) : weight, 0, ids);
+  if (!options.sparse) return out;
+  record_jointly("embedding", out, saved(ids), inputs(weight), [](auto& g, auto& gradients, auto& ids) {
+    gradients.give_rows(0, reshape(ids, {ids.size()}), reshape(g, {ids.size(), g.shape().back()}));
+  });
+  return out;
 }
 
 Tensor gather(const Tensor& x, int64_t given_axis, const Tensor& index) {

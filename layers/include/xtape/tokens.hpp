@@ -11,12 +11,15 @@ namespace xtape {
 /// int64 ids [...] to vectors [..., width].
 class Embedding : public Module {
  public:
-  Embedding(int64_t vocab, int64_t width);
+  Embedding(int64_t vocab, int64_t width, const EmbeddingOptions& options = {});
   static Embedding from_call(LayerCall& call);
-  Tensor forward(const Tensor& ids) const override { return embedding(ids, weight); }
+  Tensor forward(const Tensor& ids) const override { return embedding(ids, weight, options_); }
   void members(Members& m) override { m("weight", weight); }
 
   Tensor weight;  // [vocab, width]
+
+ private:
+  EmbeddingOptions options_;
 };
 
 /// Adds a learnt vector to each position of [B, T, width], for T up to max_len.

@@ -1,31 +1,10 @@
-// Self-attention and the encoder layer, on [B, T, D]. Both honour the call's mask, lengths and cache.
+// The layers of transformers, on [B, T, D]. All honour the call's masks, lengths and cache.
 #pragma once
 
+#include <xtape/attention.hpp>
 #include <xtape/feed_forward.hpp>
 
 namespace xtape {
-
-struct MultiheadAttentionOptions {
-  double dropout = 0.0;  // on the attention weights
-  bool causal = false;
-};
-
-class MultiheadAttention : public Module {
- public:
-  MultiheadAttention(int64_t width, int64_t heads, const MultiheadAttentionOptions& options = {});
-  static MultiheadAttention from_call(LayerCall& call);
-  Tensor forward(const Tensor& x) const override;
-  void members(Members& m) override;
-
-  Tensor in_proj_weight;  // [3 · width, width]: queries, keys, values
-  Tensor in_proj_bias;
-  Linear out_proj;
-  Dropout dropout;
-
- private:
-  int64_t heads_;
-  bool causal_;
-};
 
 struct EncoderLayerOptions {
   Activation activation = Activation::relu;
@@ -49,6 +28,50 @@ class EncoderLayer : public Module {
 
  private:
   bool norm_first_;
+};
+
+using DecoderLayerOptions = EncoderLayerOptions;
+
+/// An encoder layer with a third part in the middle, which attends to the call's `memory`.
+class DecoderLayer : public Module {
+ public:
+  DecoderLayer(int64_t width, int64_t heads, int64_t hidden, const DecoderLayerOptions& options = {});
+  static DecoderLayer from_call(LayerCall& call);
+  Tensor forward(const Tensor& x) const override;
+  void members(Members& m) override;
+
+  using Module::operator();
+  /// Sets the context's `memory`.
+  Tensor operator()(const Tensor& x, const Tensor& memory, Context context = call_context()) const;
+
+  MultiheadAttention self_attn, multihead_attn;
+  FeedForward feed_forward;
+  LayerNorm norm1, norm2, norm3;
+  Dropout dropout1, dropout2, dropout3;
+
+ private:
+  bool norm_first_;
+};
+
+struct LlamaLayerOptions {
+  std::optional<int64_t> kv_heads = {};
+  std::optional<int64_t> head_width = {};
+  std::optional<RotaryOptions> rotary = RotaryOptions();
+  double eps = 1e-6;  // of the norms
+};
+
+/// Causal grouped attention and then SwiGLU, each after an RMS norm and with a residual connection. Its
+/// parameters are named as those of Hugging Face's LlamaDecoderLayer.
+class LlamaLayer : public Module {
+ public:
+  LlamaLayer(int64_t width, int64_t heads, int64_t hidden, const LlamaLayerOptions& options = {});
+  static LlamaLayer from_call(LayerCall& call);
+  Tensor forward(const Tensor& x) const override;
+  void members(Members& m) override;
+
+  GroupedAttention self_attn;
+  SwiGlu mlp;
+  RmsNorm input_layernorm, post_attention_layernorm;
 };
 
 }  // namespace xtape

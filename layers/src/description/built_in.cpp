@@ -22,12 +22,17 @@ void detail::list_built_in_layers(const std::function<void(const std::string&, L
   layer("layer_norm()", [](LayerCall& call) { return LayerNorm(call.width()); });
   layer("rms_norm()", [](LayerCall& call) { return RmsNorm(call.width()); });
   layer("flatten(channels_first=False)", Flatten::from_call);
-  layer("embedding(vocab, width)", Embedding::from_call);
+  layer("embedding(vocab, width, sparse=False)", Embedding::from_call);
   layer("pos_embed(max_len)", PosEmbed::from_call);
   layer(R"(pool_tokens(mode="mean"))", PoolTokens::from_call);
   layer("attention(heads, dropout=0.0, causal=False)", MultiheadAttention::from_call);
   layer(R"(encoder_layer(heads, hidden, activation="relu", dropout=0.1, norm_first=False, causal=False))",
         EncoderLayer::from_call);
+  layer(R"(decoder_layer(heads, hidden, activation="relu", dropout=0.1, norm_first=False, causal=False))",
+        DecoderLayer::from_call);
+  layer("grouped_attention(heads, kv_heads=None, rotary_base=None, dropout=0.0, causal=False)",
+        GroupedAttention::from_call);
+  layer("llama_layer(heads, hidden, kv_heads=None, rotary_base=10000.0, eps=1e-6)", LlamaLayer::from_call);
   layer("batch_norm()", BatchNorm::from_call);
   layer("group_norm(groups)", GroupNorm::from_call);
   layer("conv2d(out, kernel, stride=1, padding=0, groups=1, bias=True, dilation=1)", Conv2d::from_call);

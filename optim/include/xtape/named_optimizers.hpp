@@ -16,14 +16,18 @@ struct OptimizerDefaults {
 };
 
 struct NamedOptimizer {
-  std::function<std::unique_ptr<Optimizer>(const std::vector<Tensor>&, double lr, double weight_decay)> make;
+  std::function<std::unique_ptr<Optimizer>(const Module&, double lr, double weight_decay)> make;
   OptimizerDefaults defaults;
 
   template <class Make>
   NamedOptimizer(Make by_value, const OptimizerDefaults& defaults)
-      : make([by_value](const std::vector<Tensor>& parameters, double lr, double weight_decay) {
+      : make([by_value](const Module& model, double lr, double weight_decay) {
           // Not make_unique, which would move it: an optimizer need not be movable.
-          return std::unique_ptr<Optimizer>(new auto(by_value(parameters, lr, weight_decay)));
+          if constexpr (std::is_invocable_v<const Make&, const std::vector<Tensor>&, double, double>) {
+            return std::unique_ptr<Optimizer>(new auto(by_value(model.parameters(), lr, weight_decay)));
+          } else {
+            return std::unique_ptr<Optimizer>(new auto(by_value(model, lr, weight_decay)));
+          }
         }),
         defaults(defaults) {}
 };
@@ -32,7 +36,8 @@ namespace detail {
 void add_optimizer(const std::string& name, const NamedOptimizer& optimizer);
 }
 
-/// `make(parameters, lr, weight_decay)` returns the optimizer. A built-in name cannot be taken.
+/// `make(parameters, lr, weight_decay)` returns the optimizer, and may take the `const Module&` in place of
+/// its parameters. A built-in name cannot be taken.
 template <class Make>
 void register_optimizer(const std::string& name, Make make, const OptimizerDefaults& defaults = {}) {
   detail::add_optimizer(name, {std::move(make), defaults});

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <xtape/module.hpp>
+#include <xtape/sparse.hpp>
 
 namespace xtape {
 
@@ -14,6 +15,17 @@ namespace xtape {
 struct GroupOptions {
   std::optional<double> lr = {};
   std::optional<double> weight_decay = {};
+};
+
+/// All that an update rule needs for one parameter.
+struct ParameterUpdate {
+  Tensor& parameter;
+  const Tensor& gradient;
+  std::span<Tensor> moments;  // in the order of their names. The rule may give them any shape.
+  int64_t step;               // of this parameter, from 1
+  double lr;
+  double weight_decay;
+  bool is_sparse = false;  // the tensors are just the rows that a sparse gradient has; see `updates_rows`
 };
 
 class Optimizer {
@@ -44,15 +56,7 @@ class Optimizer {
   void load_state(const State& given);
 
  protected:
-  /// All that an update rule needs for one parameter.
-  struct Update {
-    Tensor& parameter;
-    const Tensor& gradient;
-    std::span<Tensor> moments;  // in the order of their names. The rule may give them any shape.
-    int64_t step;               // of this parameter, from 1
-    double lr;
-    double weight_decay;
-  };
+  using Update = ParameterUpdate;
 
   /// `moments` names the tensors that the rule keeps for each parameter.
   Optimizer(const std::vector<Tensor>& parameters, double lr, double weight_decay = 0,
@@ -64,6 +68,9 @@ class Optimizer {
   virtual Tensor initial_moment(const Tensor& parameter, size_t /*place*/) const {
     return zeros(parameter.shape(), parameter.dtype());
   }
+  /// Whether a sparse gradient updates just its rows: `update` then gets those of the parameter and of the
+  /// moments, as if they were all. By default it gets the whole gradient, with zeros in the other rows.
+  virtual bool updates_rows(const Tensor& /*parameter*/) const { return false; }
 
  private:
   struct Group {
@@ -78,6 +85,7 @@ class Optimizer {
   };
 
   void prepare_moments(Slot& slot) const;
+  void update_rows(const Update& whole, const Tensor& rows);
 
   std::vector<std::string> moment_names_;
   std::vector<Group> groups_;

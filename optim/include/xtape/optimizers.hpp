@@ -20,6 +20,7 @@ class SGD : public Optimizer {
 
  protected:
   void update(const Update& u) override;
+  bool updates_rows(const Tensor& /*parameter*/) const override { return true; }
 
  private:
   SGDOptions options_;
@@ -42,6 +43,7 @@ class Adam : public Optimizer {
  protected:
   Adam(const std::vector<Tensor>& parameters, const AdamOptions& options, bool decoupled);
   void update(const Update& u) override;
+  bool updates_rows(const Tensor& /*parameter*/) const override { return true; }
 
  private:
   AdamOptions options_;

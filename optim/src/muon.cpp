@@ -1,0 +1,91 @@
+#include <xtape/muon.hpp>
+
+#include <xtape/nn.hpp>
+#include <xtape/ops.hpp>
+#include <xtape/tokens.hpp>
+
+#include "adam.hpp"
+#include "arguments.hpp"
+
+namespace xtape {
+namespace {
+
+void require_matrix(const Tensor& parameter) {
+  require(parameter.rank() == 2, "Muon",
+          "expected matrices, got a parameter {}; Muon(model) leaves the other parameters to AdamW",
+          parameter.shape());
+}
+
+/// Brings every singular value near 1, and keeps the singular vectors.
+Tensor orthogonalized(const Tensor& direction, const MuonOptions& options) {
+  const auto [a, b, c] = options.ns_coefficients;
+  const bool tall = direction.shape()[0] > direction.shape()[1];  // the shorter side has less work
+  Tensor x = (tall ? transpose(direction) : direction) / std::max(l2_norm(direction), options.eps);
+  for (int64_t step = 0; step < options.ns_steps; ++step) {
+    const Tensor gram = linear(x, x);
+    x = a * x + matmul(b * gram + c * matmul(gram, gram), x);
+  }
+  return tall ? transpose(x) : x;
+}
+
+double lr_factor(const Shape& shape, AdjustLr rule) {
+  const auto rows = static_cast<double>(shape[0]), columns = static_cast<double>(shape[1]);
+  if (rule == AdjustLr::match_rms_adamw) return 0.2 * std::sqrt(std::max(rows, columns));
+  return std::sqrt(std::max(1.0, rows / columns));
+}
+
+}  // namespace
+
+Muon::Muon(const std::vector<Tensor>& matrices, const MuonOptions& options)
+    : Optimizer(matrices, options.lr, options.weight_decay, {"momentum_buffer", "exp_avg_sq"}),
+      options_(options) {
+  detail::not_negative("Muon", "momentum", options.momentum);
+  require(options.eps > 0, "Muon", "eps must be above 0, got {}", options.eps);
+  require(options.ns_steps >= 0 && options.ns_steps < 100, "Muon", "ns_steps must be 0 to 99, got {}",
+          options.ns_steps);
+  for (const Tensor& matrix : matrices) require_matrix(matrix);
+}
+
+Muon::Muon(const Module& model, const MuonOptions& options, const AdamOptions& others)
+    : Muon(hidden_matrices(model), options) {
+  adamw_ = detail::checked(others);
+  std::vector<Tensor> rest = model.parameters();
+  for (const Tensor& matrix : parameters())
+    std::erase_if(rest, [&](const Tensor& p) { return p.is(matrix); });
+  for (const Tensor& parameter : rest) others_.insert(parameter.identity());
+  add_group(rest, {.lr = others.lr, .weight_decay = others.weight_decay.value_or(detail::adamw_decay)});
+}
+
+Tensor Muon::initial_moment(const Tensor& parameter, size_t place) const {
+  const bool needed = place == 0 || by_adamw(parameter);  // only AdamW keeps squares
+  return zeros(needed ? parameter.shape() : Shape{0}, parameter.dtype());
+}
+
+void Muon::update(const Update& u) {
+  if (u.is_sparse || by_adamw(u.parameter)) return detail::adam_step(u, adamw_, true);
+  require_matrix(u.parameter);
+  Tensor& average = u.moments[0];
+  average = average + (1 - options_.momentum) * (u.gradient - average);
+  const Tensor direction =
+      options_.nesterov ? u.gradient + options_.momentum * (average - u.gradient) : average;
+  const double rate = u.lr * lr_factor(u.parameter.shape(), options_.adjust_lr_fn);
+  u.parameter.assign((1 - u.lr * u.weight_decay) * u.parameter - rate * orthogonalized(direction, options_));
+}
+
+std::vector<Tensor> hidden_matrices(const Module& model) {
+  const Members all = Members::of(model);
+  std::vector<Tensor> weights, outer;
+  for (const auto& entry : all.tensors)
+    if (entry.is_parameter && entry.tensor->rank() >= 2) weights.push_back(*entry.tensor);
+  if (!weights.empty()) outer = {weights.front(), weights.back()};
+  for (const auto& [name, module] : all.modules) {
+    if (const auto* tokens = dynamic_cast<const Embedding*>(module)) outer.push_back(tokens->weight);
+    if (const auto* positions = dynamic_cast<const PosEmbed*>(module)) outer.push_back(positions->weight);
+  }
+  std::erase_if(weights, [&](const Tensor& weight) {
+    return weight.rank() != 2 || std::ranges::any_of(outer, [&](const Tensor& t) { return t.is(weight); });
+  });
+  return detail::distinct("hidden_matrices", weights);
+}
+
+}  // namespace xtape
