@@ -1,10 +1,10 @@
 find_package(CLI11 QUIET)
-if(NOT CLI11_FOUND AND NOT PROJECT_IS_TOP_LEVEL)
+if(NOT (CLI11_FOUND AND TARGET xtape::images) AND NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 find_package(CLI11 REQUIRED)
 
-xtape_library(cli xtape::xtape)
+xtape_library(cli xtape::xtape xtape::images)
 xtape_compile_with(xtape_cli CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(xtape_cli PRIVATE XTAPE_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to optimise and runs once.

@@ -27,6 +27,8 @@ foreach(folder core core/arrays core/files core/linalg layers optim data train m
 endforeach()
 
 target_link_libraries(test_core PRIVATE TBB::tbb)
+target_link_libraries(test_data PRIVATE xtape::images)
+target_link_libraries(test_apps PRIVATE xtape::images)
 target_compile_definitions(test_apps PRIVATE XTAPE_PROGRAM="$<TARGET_FILE:xtape_program>")
 add_dependencies(test_apps xtape_program)
 if(TARGET xtape::mpi)

@@ -18,7 +18,11 @@ void refuse(bool wrong, const char* why) {
 void check_train(const RunOptions& o) {
   const bool task = !o.task.empty(), table = !o.targets.empty(), arrays = !o.files.labels.empty(),
              text = o.context > 0;
-  const int kinds = task + table + arrays + text;
+  const bool images = o.files.is_folder();
+  refuse(images && (table || arrays || text),
+         "a folder is read as images, so it takes no --target, --labels or --context");
+  refuse(!images && o.image_size != RunOptions().image_size, "--image-size is for a folder of images");
+  const int kinds = task + table + arrays + text + images;
   refuse(!task && o.files.data.empty(), "train needs a data file, or --task");
   refuse(task && !o.files.data.empty(), "train takes a data file or --task, not both");
   refuse(kinds > 1, "only one of --task, --target, --labels and --context can be given");

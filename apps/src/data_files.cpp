@@ -20,9 +20,10 @@ std::vector<std::string*> paths_in(RunOptions& options) {
 
 std::string fingerprint_key(const std::string& path) { return "the data in " + path; }
 
-/// "" for what is not a file. A pipe can be read only once, so there the Dataset's own checksum has to do.
+/// The Dataset's own checksum has to vouch for a folder's content, and for a pipe, which gives "" here.
 std::string fingerprint(const std::filesystem::path& path) {
   std::error_code unreadable;
+  if (is_directory(path, unreadable)) return fmt::format("{} images", find_images(path).size());
   if (!is_regular_file(path, unreadable)) return "";
   std::ifstream file(path, std::ios::binary);
   std::vector<char> buffer(1 << 16);
@@ -51,6 +52,21 @@ std::vector<std::filesystem::path> places_for(const std::filesystem::path& old,
 }
 
 }  // namespace
+
+DataSource open_data(const DataFiles& files, const ImageOptions& images, Notes& notes) {
+  if (!files.is_folder()) return {.data = files.data, .labels = files.labels, .lengths = files.lengths};
+  if (!files.labels.empty() || !files.lengths.empty())
+    throw UsageError("a folder's subfolders are its classes, so it takes no --labels and no --lengths");
+  return read_images(files.data, images, &notes);
+}
+
+ImageOptions images_for(const Encoding& encoding, const DataFiles& files, bool labelled) {
+  if (!files.is_folder()) return {};
+  const Shape& input = encoding.input;
+  require(encoding.kind == DataKind::arrays && input.size() == 4, files.data,
+          "it is a folder, but the model does not take images [B, H, W, C]");
+  return {.shape = Shape(input.begin() + 1, input.end()), .labelled = labelled};
+}
 
 void make_paths_absolute(RunOptions& options) {
   for (std::string* path : paths_in(options)) *path = std::filesystem::absolute(*path).string();

@@ -1,4 +1,4 @@
-// The files that a run reads: knowing them again, and finding them again.
+// The files that a run reads: opening them, knowing them again, and finding them again.
 #pragma once
 
 #include <xtape/fit.hpp>
@@ -6,6 +6,11 @@
 #include "options.hpp"
 
 namespace xtape::cli {
+
+/// The paths or, for a folder, its images.
+DataSource open_data(const DataFiles& files, const ImageOptions& images, Notes& notes);
+/// How to read images for a model of this encoding.
+ImageOptions images_for(const Encoding& encoding, const DataFiles& files, bool labelled);
 
 /// So that `resume` finds the data from any working folder.
 void make_paths_absolute(RunOptions& options);

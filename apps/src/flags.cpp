@@ -103,6 +103,7 @@ void add_data_flags(App& app, RunOptions& run) {
   add_count(app, "--window", run.window, "Forecast a series from this many rows");
   add_count(app, "--horizon", run.horizon, "Rows to forecast [1]");
   add_count(app, "--context", run.context, "Predict a text's next character from this many");
+  add_count(app, "--image-size", run.image_size, "Scale larger images down to this many pixels a side [64]");
   app.add_option("--labels", run.files.labels, "An array's targets");
   app.add_option("--lengths", run.files.lengths, "The lengths of an array's padded sequences");
   app.add_option("--valid", run.valid.data, "Validation data, of the same kind");
@@ -114,14 +115,15 @@ void add_data_flags(App& app, RunOptions& run) {
 
 void add_train(App& app, Call& call, std::string& config) {
   App& train =
-      add_command(app, call, "train", "Train a model on a table, an array, a text or a built-in task",
+      add_command(app, call, "train", "Train a model on a table, an array, images, a text or a built-in task",
                   "  xtape train --task spirals\n"
                   "  xtape train houses.csv --target price\n"
                   "  xtape train weather.csv --target Temp --window 30\n"
                   "  xtape train images.npy --labels labels.npy\n"
+                  "  xtape train photos    # PNG and JPEG files, in a subfolder for each class\n"
                   "  xtape train plays.txt --context 64");
   RunOptions& run = call.run;
-  train.add_option("data", run.files.data, "A table, an array (.npy or IDX) or a text");
+  train.add_option("data", run.files.data, "A table, an array (.npy or IDX), a text or a folder of images");
   train.add_option("--out", call.session.folder, "A new folder for the run [runs/<name>-<n>]");
   train.add_option("--config", config, "A TOML file of flags; the command line overrides it");
   add_count(train, "--seed", run.seed, "For the split, the weights and the shuffle [0]", 0);

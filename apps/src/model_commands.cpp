@@ -7,6 +7,7 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "data_files.hpp"
 #include "evaluation.hpp"
 #include "recipe.hpp"
 #include "run_folder.hpp"
@@ -51,9 +52,9 @@ void eval(const ModelOptions& options) {
   }
   const Loss loss = find_loss(loss_name(name, model.encoding())).loss;
   Notes notes;
-  const Dataset examples =
-      read_examples(options.files.source(), model.encoding(),
-                    {.table = options.table.options(), .dtype = model.network().dtype()}, notes);
+  const Dataset examples = read_examples(
+      open_data(options.files, images_for(model.encoding(), options.files, true), notes), model.encoding(),
+      {.table = options.table.options(), .dtype = model.network().dtype()}, notes);
   for (const std::string& line : notes) note(line);
   const Judge judge{model.encoding(), loss, model.network()};
   const Metrics metrics = judge.evaluate(examples).metrics;
@@ -68,11 +69,13 @@ void predict(const ModelOptions& options) {
   protect_inputs(options);
   const Model model = Model::load(options.model);
   Notes notes;
+  const DataSource source =
+      open_data(options.files, images_for(model.encoding(), options.files, false), notes);
   const auto write_csv = [&](const Sink& sink) {
-    model.write_csv(options.files.source(), table, options.keep, sink, &notes);
+    model.write_csv(source, table, options.keep, sink, &notes);
   };
   if (as_array) {
-    write_npy(options.out, model.predict_file(options.files.source(), table, &notes));
+    write_npy(options.out, model.predict_file(source, table, &notes));
   } else if (options.out.empty()) {
     write_csv(print);
   } else {

@@ -14,7 +14,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunOptions, task, files, valid, 
                                                 numeric, categorical, window, horizon, context,
                                                 valid_fraction, seed, net, init, dtype, loss, optimizer, lr,
                                                 weight_decay, clip, batch, epochs, steps, warmup,
-                                                measure_every, patience, valid_rows)
+                                                measure_every, patience, valid_rows, image_size)
 
 std::string to_json_text(const RunOptions& options) try {
   return nlohmann::json(options).dump();
@@ -37,6 +37,8 @@ std::optional<int64_t> whole_number(std::string_view text) {
 }
 
 DType dtype_named(const std::string& name) { return name == "float64" ? DType::float64 : DType::float32; }
+
+bool DataFiles::is_folder() const { return std::filesystem::is_directory(data); }
 
 TableOptions TableFlags::options() const {
   TableOptions options{.decimal = decimal[0], .date_format = date_format, .encoding = encoding};

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <xtape/examples.hpp>
+#include <xtape/images.hpp>
 
 namespace xtape::cli {
 
@@ -18,7 +18,7 @@ using Names = std::vector<std::string>;
 
 struct DataFiles {
   std::string data = {}, labels = {}, lengths = {};
-  DataSource source() const { return {.data = data, .labels = labels, .lengths = lengths}; }
+  bool is_folder() const;
 };
 
 /// As typed; empty for "work it out".
@@ -36,6 +36,7 @@ struct RunOptions {
   TableFlags table;
   Names targets, ignore, numeric, categorical;
   int64_t window = 0, horizon = 1, context = 0;
+  int64_t image_size = ImageOptions().longest_side;
   double valid_fraction = 0.1;
   int64_t seed = 0;
 

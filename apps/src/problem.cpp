@@ -4,6 +4,7 @@
 #include <xtape/model.hpp>
 #include <xtape/random.hpp>
 
+#include "data_files.hpp"
 #include "recipe.hpp"
 #include "tasks.hpp"
 
@@ -24,12 +25,13 @@ DataOptions data_options(const RunOptions& o) {
                    .dtype = dtype_named(o.dtype)};
   if (!o.loss.empty()) data.classify = find_loss(o.loss).predicts == Predicts::classes;
   if (!o.net.empty()) data.ids = o.net.find("embedding(") != std::string::npos;
-  if (!o.valid.data.empty()) data.valid = o.valid.source();
   return data;
 }
 
-DataSource data_source(RunOptions& options) {
-  if (options.task.empty()) return options.files.source();
+DataSource data_source(RunOptions& options, const Encoding* given, Notes& notes) {
+  const ImageOptions images =
+      given ? images_for(*given, options.files, true) : ImageOptions{.longest_side = options.image_size};
+  if (options.task.empty()) return open_data(options.files, images, notes);
   const Task& task = tasks().at(options.task);
   if (options.loss.empty()) options.loss = task.loss;
   if (options.net.empty()) options.net = task.net;
@@ -47,8 +49,16 @@ Problem load_problem(RunOptions& options, const std::string& inherit) {
     if (options.dtype.empty()) options.dtype = to_string(model->plan.dtype());
     if (options.loss.empty()) options.loss = model->extra["loss"];
   }
-  const DataSource source = data_source(options);
-  Prepared data = prepare(source, data_options(options), model ? &model->encoding : nullptr);
+  const Encoding* given = model ? &model->encoding : nullptr;
+  Notes notes;
+  const DataSource source = data_source(options, given, notes);
+  DataOptions reading = data_options(options);
+  if (!options.valid.data.empty()) {
+    const Shape trained = source.images ? source.images->pixels.shape : Shape{0};
+    reading.valid = open_data(options.valid, {.shape = Shape(trained.begin() + 1, trained.end())}, notes);
+  }
+  Prepared data = prepare(source, reading, given);
+  data.notes.insert(data.notes.begin(), notes.begin(), notes.end());
   options.loss = loss_name(options.loss, data.encoding);
   if (options.net.empty()) options.net = default_network(data.encoding, options.files);
   NetworkPlan plan(options.net, {data.encoding.input, data.encoding.output, dtype_named(options.dtype)});
@@ -57,7 +67,8 @@ Problem load_problem(RunOptions& options, const std::string& inherit) {
 
 std::string problem_name(const RunOptions& options) {
   if (!options.task.empty()) return options.task;
-  const std::filesystem::path file = options.files.data;
+  std::filesystem::path file = std::filesystem::path(options.files.data).lexically_normal();
+  if (!file.has_filename()) file = file.parent_path();  // a folder, written with its slash
   return (file.extension() == ".gz" ? file.stem() : file).stem().string();
 }
 

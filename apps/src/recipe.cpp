@@ -23,6 +23,29 @@ std::string perceptron(const Encoding& encoding) {
       encoding.input.size() > 2 ? "flatten()\n" : "", redundant ? "dropout(0.1)\n" : "", width, 2 * width);
 }
 
+/// [B, H, W, C] with few channels, or grey [B, H, W] that is square or made of bytes, which share one scale.
+bool looks_like_images(const Encoding& encoding) {
+  constexpr int64_t least_side = 12;  // below this a perceptron does as well
+  const Shape& input = encoding.input;
+  if (encoding.kind != DataKind::arrays || input.size() < 3 || std::min(input[1], input[2]) < least_side)
+    return false;
+  return input.size() == 4 ? input[3] <= 4
+                           : input.size() == 3 && (encoding.inputs.size() == 1 || input[1] == input[2]);
+}
+
+/// Halves the image and doubles its channels until it is small, and then reads it with one hidden layer.
+std::string convolutional(const Encoding& encoding) {
+  constexpr int64_t small_side = 8, most_channels = 96;
+  std::string net;
+  int64_t channels = 24;
+  for (int64_t side = std::min(encoding.input[1], encoding.input[2]); side > small_side; side /= 2) {
+    // Pooling first leaves the norm and the activation a quarter of the work.
+    net += fmt::format("conv2d({}, 3, padding=1); max_pool2d(2); batch_norm(); relu()\n", channels);
+    channels = std::min(2 * channels, most_channels);
+  }
+  return net + "flatten(); dropout(0.25)\nlinear(128); batch_norm(); relu(); dropout(0.25)\nlinear()";
+}
+
 std::string transformer(const Encoding& encoding, const DataFiles& files) {
   const bool text = encoding.kind == DataKind::text;
   const bool large = text && std::filesystem::is_regular_file(files.data) &&
@@ -94,6 +117,7 @@ std::string loss_name(const std::string& name, const Encoding& encoding) {
 
 std::string default_network(const Encoding& encoding, const DataFiles& files) {
   const bool sequences = encoding.vocabulary > 0 || !files.lengths.empty() || encoding.output.size() > 2;
+  if (!sequences && looks_like_images(encoding)) return convolutional(encoding);
   return sequences ? transformer(encoding, files) : perceptron(encoding);
 }
 

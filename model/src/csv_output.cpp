@@ -84,6 +84,7 @@ void Model::write_csv(const DataSource& source, const TableOptions& options,
   CsvRows csv;
   const std::vector<const Column*> kept = table.columns_in(keep);
   for (const Column* column : kept) csv.add_text(column->name);
+  if (source.images) csv.add_text("file");
 
   for_each_batch(*this, queries, [&](int64_t first, const Tensor& batch) {
     const int64_t width = batch.shape().back(), positions = batch.shape().row_elements() / width;
@@ -92,6 +93,7 @@ void Model::write_csv(const DataSource& source, const TableOptions& options,
         encoding_.classifies() ? labels(batch) : std::vector<std::string>();
     const double* value = batch.data<double>();
     for (int64_t row = 0; row < batch.shape()[0]; ++row) {
+      if (source.images) csv.add_text(source.images->files[first + row]);
       for (const Column* column : kept) csv.add_text(column->written(first + row));
       for (int64_t position = 0; position < positions; ++position) {
         if (encoding_.classifies()) csv.add_text(likeliest[row * positions + position]);

@@ -59,13 +59,28 @@ void clear_padding(const Tensor& batch, const Tensor& lengths) {
   }
 }
 
-/// Every label as its class's index, and padding as the target that losses ignore.
-Tensor encode_labels(const Arrays& arrays, const Encoding& encoding) {
+/// The class that each value of the labels stands for.
+std::unordered_map<double, int64_t> class_indices(const Arrays& arrays, const Encoding& encoding) {
   std::unordered_map<double, int64_t> indices = {{ignored_target, ignored_target}};
+  for (size_t place = 0; place < arrays.class_names.size(); ++place) {
+    const auto known = std::ranges::find(encoding.classes, arrays.class_names[place]);
+    if (known == encoding.classes.end()) {
+      fail(ErrorCode::data, arrays.y.name, "the class {} is unseen; the model's classes are {}",
+           shown(arrays.class_names[place]), shown(encoding.classes));
+    }
+    indices[static_cast<double>(place)] = known - encoding.classes.begin();
+  }
+  if (!arrays.class_names.empty()) return indices;
   for (size_t i = 0; i < encoding.classes.size(); ++i) {
     const Cell label = read_cell(encoding.classes[i]);  // a program may have named its classes in words
     indices.emplace(label.is_number() ? label.value : static_cast<double>(i), i);
   }
+  return indices;
+}
+
+/// Every label as its class's index, and padding as the target that losses ignore.
+Tensor encode_labels(const Arrays& arrays, const Encoding& encoding) {
+  const std::unordered_map<double, int64_t> indices = class_indices(arrays, encoding);
   const int64_t width = arrays.y.shape.row_elements();
   Tensor all = full(width == 1 && encoding.output.size() == 2 ? Shape{arrays.rows()} : arrays.y.shape,
                     ignored_target, DType::int64);
@@ -76,7 +91,7 @@ Tensor encode_labels(const Arrays& arrays, const Encoding& encoding) {
         fail(ErrorCode::data, arrays.y.name, "row {} has the unseen label {}; the model's classes are {}",
              row, labels[i], shown(encoding.classes));
       }
-      out[row * width + i] = indices[labels[i]];
+      out[row * width + i] = indices.at(labels[i]);
     }
   });
   return all;
@@ -157,8 +172,11 @@ Prepared prepare_arrays(const Request& request) {
 }
 
 Queries array_queries(const DataSource& source, const Encoding& encoding, DType dtype, Notes* notes) {
-  const Arrays arrays(
-      {source.data, {}, source.lengths, {.x = source.tensors.x, .lengths = source.tensors.lengths}});
+  const Arrays arrays({source.data,
+                       {},
+                       source.lengths,
+                       {.x = source.tensors.x, .lengths = source.tensors.lengths},
+                       source.images});
   check_arrays(arrays, encoding);
   if (notes != nullptr) note_far_values(arrays, encoding, *notes);
   return {{arrays.rows(), gather_inputs(arrays, encoding, dtype)}};

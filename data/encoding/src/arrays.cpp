@@ -14,17 +14,18 @@
 namespace xtape::data {
 namespace {
 
+Array packed_array(const std::filesystem::path& path, const std::shared_ptr<const PackedArray>& packed) {
+  return {path.string(),
+          packed->shape,
+          packed->type.dtype() == DType::int64,
+          packed->type.size == 1,
+          packed->type.dtype() == DType::float32,
+          {},
+          packed};
+}
+
 Array open_array(const std::filesystem::path& path, const Tensor& tensor, const std::string& role) {
-  if (!path.empty()) {
-    const auto packed = std::make_shared<const PackedArray>(read_packed_array(path));
-    return {path.string(),
-            packed->shape,
-            packed->type.dtype() == DType::int64,
-            packed->type.size == 1,
-            packed->type.dtype() == DType::float32,
-            {},
-            packed};
-  }
+  if (!path.empty()) return packed_array(path, std::make_shared<const PackedArray>(read_packed_array(path)));
   if (!tensor.defined()) return {};
   return {
       role,          tensor.shape(), tensor.dtype() == DType::int64, false, tensor.dtype() == DType::float32,
@@ -80,6 +81,7 @@ void fit_array_classes(const Arrays& arrays, const Indices& train, Encoding& enc
     encoding.classes.push_back(label == std::round(label) ? fmt::format("{:.0f}", label + 0.0)
                                                           : fmt::format("{}", label)),
         counts.push_back(count);
+  if (!arrays.class_names.empty()) encoding.classes = arrays.class_names;
   encoding.class_shares = class_shares(counts);
 }
 
@@ -111,10 +113,19 @@ std::span<const std::byte> Array::bytes() const {
 }
 
 Arrays::Arrays(const DataSource& source)
-    : x(open_array(source.data, source.tensors.x, "the inputs")),
+    : x(source.images ? packed_array(source.data, {source.images, &source.images->pixels})
+                      : open_array(source.data, source.tensors.x, "the inputs")),
       y(open_array(source.labels, source.tensors.y, "the labels")),
       lengths(open_array(source.lengths, source.tensors.lengths, "the lengths")) {
   require(static_cast<bool>(x), "prepare", "no data was given");
+  if (source.images && !source.images->labels.empty()) {
+    const std::set<std::string> names(source.images->labels.begin(), source.images->labels.end());
+    class_names.assign(names.begin(), names.end());
+    Indices places;
+    for (const std::string& label : source.images->labels)
+      places.push_back(std::ranges::lower_bound(class_names, label) - class_names.begin());
+    y = open_array({}, Tensor(places, {places.size()}), x.name);
+  }
   for (const Array* array : {&x, &y, &lengths}) {
     if (!*array) continue;
     if (array->shape.empty() || array->shape.row_elements() == 0) {
@@ -156,6 +167,7 @@ void Arrays::for_each_row(const Array& array, Dataset::Rows rows,
 bool labels_are_classes(const Arrays& arrays, const DataOptions& options) {
   constexpr size_t few = 20, most = 1000;
   const Array& y = arrays.y;
+  if (!arrays.class_names.empty()) return true;
   if (options.classify || y.shape.row_elements() > 1 || y.shape.size() > 2)
     return options.classify.value_or(false);
   std::set<double> labels;
@@ -212,6 +224,8 @@ void check_arrays(const Arrays& arrays, const Encoding& encoding) {
     fail(ErrorCode::data, arrays.x.name, "the model takes integer token ids, and these are floats");
   }
   if (!arrays.y) return;
+  if (!arrays.class_names.empty() && !encoding.classifies())
+    fail(ErrorCode::data, arrays.y.name, "its subfolders are classes, but the model predicts numbers");
   const Shape& output = encoding.output;
   Shape wanted(output.begin(), output.end() - encoding.classifies());
   if (is_sequence && output.size() > 2 && output[1] == input[1]) wanted[1] = x[1];

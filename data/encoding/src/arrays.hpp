@@ -25,6 +25,8 @@ struct Array {
 
 struct Arrays {
   Array x, y, lengths;
+  /// If there are any, y holds places in this list. They are in order of name.
+  std::vector<std::string> class_names;
 
   /// Checks that they have equally many rows, and that the lengths fit.
   explicit Arrays(const DataSource& source);

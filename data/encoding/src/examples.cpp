@@ -17,7 +17,8 @@ namespace data {
 namespace {
 
 DataKind kind_asked(const DataSource& source, const DataOptions& options) {
-  const bool table = !options.targets.empty(), arrays = !source.labels.empty() || source.data.empty();
+  const bool table = !options.targets.empty(),
+             arrays = !source.labels.empty() || source.data.empty() || source.images;
   require(options.window >= 0 && options.context >= 0 && options.horizon >= 1, "prepare",
           "{}, {} and {} must be positive", option("window"), option("horizon"), option("context"));
   require(options.window == 0 || table, option("window"), "needs {}", option("targets"));

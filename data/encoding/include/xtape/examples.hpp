@@ -8,14 +8,23 @@
 
 #include <xtape/dataset.hpp>
 #include <xtape/encoding.hpp>
+#include <xtape/files.hpp>
 #include <xtape/table.hpp>
 
 namespace xtape {
+
+/// Decoded images, as <xtape/images.hpp> reads them.
+struct Images {
+  PackedArray pixels;  // bytes [N, height, width, channels]
+  std::vector<std::string> files;
+  std::vector<std::string> labels;  // one for each, or none
+};
 
 /// Files or, if `data` is empty, arrays in memory.
 struct DataSource {
   std::filesystem::path data = {}, labels = {}, lengths = {};
   Batch tensors = {};
+  std::shared_ptr<const Images> images = {};  // if given, `data` only names them
 };
 
 /// The kind of data follows from these: `context` means text, `window` a series, `targets` a table, and
