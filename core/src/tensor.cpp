@@ -126,6 +126,7 @@ void Tensor::convert(DType dtype) const {
 
 Tensor Tensor::requires_grad(bool required) const& {
   if (required) require_float("requires_grad", *this);
+  if (!required) state().was_frozen = true;
   if (required == requires_grad()) return *this;
   state().requires_grad = required;
   if (Tape* tape = Tape::current(); tape && required) tape->note_new_leaf(*this);
@@ -140,6 +141,8 @@ Tensor Tensor::requires_grad(bool required) && {
 }
 
 void Tensor::mark_as_parameter() const { state().is_parameter = true; }
+
+bool Tensor::is_frozen() const { return state().was_frozen && !requires_grad(); }
 
 Tensor& Tensor::rebind(const char* operation, Tensor result) {
   // In a forward pass, `h = x; h += y` is a step of the computation. At any other time, and on a parameter,

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include <xtape/check.hpp>
+#include <xtape/record.hpp>
 
 #include <xtape/names.hpp>
 
@@ -81,7 +82,12 @@ std::vector<std::pair<std::string, Tensor>> Module::named_parameters() const {
   std::vector<std::pair<std::string, Tensor>> named;
   std::unordered_set<const void*> seen;
   for (auto& [name, tensor, is_parameter] : Members::of(*this).tensors) {
-    if (is_parameter && seen.insert(tensor->identity()).second) named.emplace_back(std::move(name), *tensor);
+    if (!is_parameter || !seen.insert(tensor->identity()).second) continue;
+    // After `layer.weight = values`, those values are the parameter, and must not silently stay untrained.
+    if (!tensor->requires_grad() && !tensor->is_frozen() && tensor->dtype() != DType::int64 &&
+        !recording(*tensor))
+      tensor->requires_grad(true).mark_as_parameter();
+    named.emplace_back(std::move(name), *tensor);
   }
   return named;
 }

@@ -10,6 +10,19 @@
 
 namespace xtape {
 
+namespace {
+
+/// A parameter that trains, but that only the optimizer still holds, can never get a gradient again.
+void require_attached(const Tensor& parameter) {
+  if (!parameter.is_only_handle() || !parameter.requires_grad() || parameter.grad().defined()) return;
+  fail(ErrorCode::state, "optimizer",
+       "a parameter {} was swapped for another tensor after the optimizer was made, so the new one would "
+       "never be trained; change it with assign(), or make the optimizer afterwards",
+       parameter.shape());
+}
+
+}  // namespace
+
 Optimizer::Optimizer(const std::vector<Tensor>& parameters, double lr, double weight_decay,
                      std::vector<std::string> moments)
     : moment_names_(std::move(moments)) {
@@ -36,12 +49,16 @@ void Optimizer::add_group(const std::vector<Tensor>& parameters, const GroupOpti
 std::vector<Tensor> Optimizer::parameters() const {
   std::vector<Tensor> all;
   all.reserve(slots_.size());
-  for (const Slot& slot : slots_) all.push_back(slot.parameter);
+  for (const Slot& slot : slots_) {
+    require_attached(slot.parameter);
+    all.push_back(slot.parameter);
+  }
   return all;
 }
 
 void Optimizer::step() {
   const NoGrad unrecorded;
+  for (const Slot& slot : slots_) require_attached(slot.parameter);
   for (Slot& slot : slots_) {
     const auto [gradient, rows] =
         updates_rows(slot.parameter) ? sparse_grad(slot.parameter) : SparseGradient{slot.parameter.grad()};

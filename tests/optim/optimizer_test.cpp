@@ -207,3 +207,18 @@ TEST_CASE("an optimizer's state may have any shape and dtype") {
   CHECK(values(second.state().at("0.seen")) == std::vector<double>{1, 2});
   CHECK_FAILS(ByRows(parameter(zeros({2, 4}))).load_state(first.state()), "[2, 3]", "[2, 4]");
 }
+
+TEST_CASE("a weight that is assigned a new tensor is trained, or the optimizer says why not") {
+  Linear layer(1, 1);
+  SGD early(layer.parameters());
+  layer.weight = layer.weight * 0 + 2;
+  CHECK_FAILS(early.step(), "E_STATE", "assign");
+
+  layer.bias = zeros({1}).requires_grad(false);
+  SGD late(layer.parameters(), {.lr = 0.5});
+  Tape tape;
+  tape.backward(sum(layer(ones({1, 1}))));
+  late.step();
+  CHECK(layer.weight.item() == 1.5);
+  CHECK(layer.bias.item() == 0);
+}

@@ -120,6 +120,10 @@ class Tensor {
   void set_grad(Tensor gradient) const;
   /// Notes that a module or an optimizer holds this tensor, so that `+=` must not part a handle from it.
   void mark_as_parameter() const;
+  /// Whether it needs no gradient because `requires_grad(false)` said so, and not merely by default.
+  bool is_frozen() const;
+  /// Whether no other handle is this tensor.
+  bool is_only_handle() const { return state_.unique(); }
   /// The assignment in `+=` and its kin. E_STATE where it would lose an update to a leaf.
   Tensor& rebind(const char* operation, Tensor result);
 
@@ -151,6 +155,7 @@ struct Tensor::State : detail::Counted {
   DType dtype;
   bool requires_grad = false;
   bool is_parameter = false;
+  bool was_frozen = false;
   std::atomic<bool> grad_is_locked = false;
   // A serial number and a position rather than a pointer, so that a tensor can outlive its tape.
   int slot = 0;
