@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <xtape/images.hpp>
+#include <xtape/image_files.hpp>
 
 namespace xtape::cli {
 

@@ -1,6 +1,6 @@
 #include <turbojpeg.h>
 
-#include <xtape/images.hpp>
+#include <xtape/image_files.hpp>
 
 #include "pictures.hpp"
 

@@ -13,7 +13,7 @@
 
 namespace xtape {
 
-/// Decoded images, as <xtape/images.hpp> reads them.
+/// Decoded images, as <xtape/image_files.hpp> reads them.
 struct Images {
   PackedArray pixels;  // bytes [N, height, width, channels]
   std::vector<std::string> files;

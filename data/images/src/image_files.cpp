@@ -1,4 +1,4 @@
-#include <xtape/images.hpp>
+#include <xtape/image_files.hpp>
 
 #include <fmt/ranges.h>
 
