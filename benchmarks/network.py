@@ -10,7 +10,32 @@ Workload = dict[str, Any]
 
 
 @dataclass
+class Convolution:
+    """The sizes are lists with an entry for each axis of an image or a sequence."""
+
+    out: int
+    kernel: list[int]
+    stride: int
+    padding: list[tuple[int, int]]
+    dilation: int = 1
+    groups: int = 1
+    bias: bool = True
+
+
+@dataclass
+class ImageOperations:
+    convolution: Callable[[Array, Convolution], Array]
+    transposed: Callable[[Array, Convolution], Array]
+    max_pool: Callable[[Array, int, int, int], Array]  # given the kernel, the stride and the padding
+    avg_pool: Callable[[Array, int, int, int], Array]
+    upsample: Callable[[Array, int], Array]
+    batch_norm: Callable[[Array], Array]
+    group_norm: Callable[[Array, int], Array]
+
+
+@dataclass
 class Backend:
+    images: ImageOperations
     weight: Callable[..., Array]  # the next parameter, given its shape
     linear: Callable[[Array, int, bool], Array]  # these two take their parameters from `weight`
     layer_norm: Callable[[Array], Array]
@@ -62,6 +87,40 @@ class Network:
 
     def layer_norm(self, x: Array) -> Array:
         return self.ops.layer_norm(x)
+
+    def batch_norm(self, x: Array) -> Array:
+        return self.ops.images.batch_norm(x)
+
+    def group_norm(self, x: Array, groups: int) -> Array:
+        return self.ops.images.group_norm(x, groups)
+
+    def conv1d(
+        self, x: Array, out: int, kernel: int, dilation: int = 1, causal: bool = False, stride: int = 1
+    ) -> Array:
+        reach = dilation * (kernel - 1)
+        before = reach if causal else reach // 2
+        return self.ops.images.convolution(x, Convolution(out, [kernel], stride, [(before, reach - before)], dilation))
+
+    def conv2d(self, x: Array, out: int, kernel: int, stride: int = 1, padding: int = 0, **more: Any) -> Array:
+        return self.ops.images.convolution(x, Convolution(out, [kernel] * 2, stride, [(padding, padding)] * 2, **more))
+
+    def conv_transpose2d(self, x: Array, out: int, kernel: int, stride: int = 1, padding: int = 0) -> Array:
+        return self.ops.images.transposed(x, Convolution(out, [kernel] * 2, stride, [(padding, padding)] * 2))
+
+    def max_pool2d(self, x: Array, kernel: int, stride: int = 0, padding: int = 0) -> Array:
+        return self.ops.images.max_pool(x, kernel, stride or kernel, padding)
+
+    def avg_pool2d(self, x: Array, kernel: int, stride: int = 0, padding: int = 0) -> Array:
+        return self.ops.images.avg_pool(x, kernel, stride or kernel, padding)
+
+    def global_pool(self, x: Array) -> Array:
+        return x.mean((1, 2))
+
+    def upsample(self, x: Array, scale: int) -> Array:
+        return self.ops.images.upsample(x, scale)
+
+    def flatten(self, x: Array) -> Array:
+        return x.reshape(x.shape[0], -1)
 
     def feed_forward(
         self, x: Array, hidden: int, activation: str = "gelu", dropout: float = 0, bias: bool = True

@@ -7,9 +7,46 @@ from typing import Any
 import jax
 import numpy as np
 import optax
-from jax import Array, nn, random
+from jax import Array, lax, nn, random
 from jax import numpy as jnp
-from network import Backend, Network, Weights, Workload
+from network import Backend, Convolution, ImageOperations, Network, Weights, Workload
+
+
+def image_operations(take: Callable[..., Array]) -> ImageOperations:
+    def convolution(x: Array, c: Convolution) -> Array:
+        axes, space = len(c.kernel), "HW"[: len(c.kernel)]
+        weight = take(x.shape[-1] // c.groups, *c.kernel, c.out)
+        layout = (f"N{space}C", f"I{space}O", f"N{space}C")
+        y = lax.conv_general_dilated(
+            x, weight, [c.stride] * axes, c.padding, None, [c.dilation] * axes, layout, c.groups
+        )
+        return y + take(c.out) if c.bias else y
+
+    def transposed(x: Array, c: Convolution) -> Array:
+        weight, border = take(x.shape[-1], *c.kernel, c.out), c.kernel[0] - 1 - c.padding[0][0]
+        y = lax.conv_transpose(x, weight, [c.stride] * 2, [(border, border)] * 2, None, ("NHWC", "IHWO", "NHWC"))
+        return y + take(c.out)
+
+    def pool(x: Array, start: float, combine: Callable[..., Array], kernel: int, stride: int, padding: int) -> Array:
+        border = [(0, 0), (padding, padding), (padding, padding), (0, 0)]
+        return lax.reduce_window(x, start, combine, (1, kernel, kernel, 1), (1, stride, stride, 1), border)
+
+    def affine(x: Array) -> Array:
+        return x * take(x.shape[-1]) + take(x.shape[-1])
+
+    def group_norm(x: Array, groups: int) -> Array:
+        grouped = x.reshape(x.shape[0], -1, groups, x.shape[-1] // groups)
+        return affine(nn.standardize(grouped, (1, 3)).reshape(x.shape))
+
+    return ImageOperations(
+        convolution=convolution,
+        transposed=transposed,
+        max_pool=lambda x, *window: pool(x, -np.inf, lax.max, *window),
+        avg_pool=lambda x, *window: pool(x, 0.0, lax.add, *window) / window[0] ** 2,
+        upsample=lambda x, scale: x.repeat(scale, 1).repeat(scale, 2),
+        batch_norm=lambda x: affine(nn.standardize(x, tuple(range(x.ndim - 1)))),
+        group_norm=group_norm,
+    )
 
 
 def backend(take: Callable[..., Array], key: Array) -> Backend:
@@ -30,6 +67,7 @@ def backend(take: Callable[..., Array], key: Array) -> Backend:
         return (dropout(weights, p) @ v).swapaxes(1, 2).reshape(batch, length, -1)
 
     return Backend(
+        images=image_operations(take),
         weight=take,
         linear=linear,
         layer_norm=lambda x: nn.standardize(x) * take(x.shape[-1]) + take(x.shape[-1]),

@@ -1,9 +1,11 @@
 """A training step in PyTorch, with fused Adam, eager or under torch.compile."""
 
+import math
 from collections.abc import Callable
+from typing import Any
 
 import torch
-from network import Backend, Network, Weights, Workload
+from network import Backend, Convolution, ImageOperations, Network, Weights, Workload
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -13,8 +15,44 @@ def attention(qkv: Tensor, heads: int, dropout: float, causal: bool) -> Tensor:
     return F.scaled_dot_product_attention(q, k, v, None, dropout, causal).transpose(1, 2).flatten(2)
 
 
+def channels_last(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Moves no data: PyTorch's fastest layout for images has the channels last in memory, as xtape's does."""
+
+    def call(x: Tensor, *arguments: Any) -> Tensor:
+        return function(x.movedim(-1, 1), *arguments).movedim(1, -1)
+
+    return call
+
+
+def image_operations(take: Callable[..., Tensor]) -> ImageOperations:
+    def convolution(x: Tensor, c: Convolution) -> Tensor:
+        before, after = c.padding[0]
+        if before != after:
+            x, before = F.pad(x, (before, after)), 0
+        weight, bias = take(c.out, x.shape[1] // c.groups, *c.kernel), take(c.out) if c.bias else None
+        return (F.conv2d if x.ndim == 4 else F.conv1d)(x, weight, bias, c.stride, before, c.dilation, c.groups)
+
+    def transposed(x: Tensor, c: Convolution) -> Tensor:
+        return F.conv_transpose2d(x, take(x.shape[1], c.out, *c.kernel), take(c.out), c.stride, c.padding[0][0])
+
+    def batch_norm(x: Tensor) -> Tensor:
+        width = x.shape[1]
+        return F.batch_norm(x, torch.zeros(width), torch.ones(width), take(width), take(width), training=True)
+
+    return ImageOperations(
+        convolution=channels_last(convolution),
+        transposed=channels_last(transposed),
+        max_pool=channels_last(F.max_pool2d),
+        avg_pool=channels_last(F.avg_pool2d),
+        upsample=channels_last(lambda x, scale: F.interpolate(x, scale_factor=scale)),
+        batch_norm=channels_last(batch_norm),
+        group_norm=channels_last(lambda x, groups: F.group_norm(x, groups, take(x.shape[1]), take(x.shape[1]))),
+    )
+
+
 def backend(take: Callable[..., Tensor]) -> Backend:
     return Backend(
+        images=image_operations(take),
         weight=take,
         linear=lambda x, out, bias: F.linear(x, take(out, x.shape[-1]), take(out) if bias else None),
         layer_norm=lambda x: F.layer_norm(x, x.shape[-1:], take(x.shape[-1]), take(x.shape[-1])),
@@ -38,7 +76,7 @@ def training_step(workload: Workload, compiled: bool) -> Callable[[], None]:
     shape, out = workload["input"], workload["output"]
     x = torch.randint(workload["tokens"], shape) if "tokens" in workload else torch.randn(shape)
     target = torch.randn(out) if workload["loss"] == "mse" else torch.randint(out[-1], out[:-1])
-    weights = Weights(lambda size: (torch.randn(size) * (3 * size[-1]) ** -0.5).requires_grad_())
+    weights = Weights(lambda size: (torch.randn(size) * (3 * math.prod(size[1:] or size)) ** -0.5).requires_grad_())
     network = Network(workload, backend(weights.take))
     network.loss(x, target)
     loss = torch.compile(network.loss, dynamic=False) if compiled else network.loss

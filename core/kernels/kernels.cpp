@@ -9,6 +9,7 @@
 #include "pick.hpp"
 #include "rows.hpp"
 #include "update.hpp"
+#include "windows.hpp"
 
 namespace xtape::kernels::XTAPE_SET {
 namespace {
@@ -26,6 +27,9 @@ constexpr FloatLoops<T> float_loops(formulas::List<Formulas...>) {
           .packed_product = packed_product<T>,
           .cell_step = cell_step<T, false>,
           .cell_step_backward = cell_step<T, true>,
+          .window_product = window_product<T>,
+          .channel_product = channel_product<T>,
+          .window_maxima = window_maxima<T>,
           .matrix_vector = matrix_vector<T>,
           .dropout = dropout<T>,
           .softmax = softmax<T>,

@@ -62,6 +62,30 @@ struct Product {
 constexpr int64_t thin_product = 3;
 constexpr int64_t product_scratch_bytes = 360 * 1024;
 
+/// A Product whose a and c are reached through tables of offsets: a(i, p) is `a[a_rows[i] + a_columns[p]]`,
+/// and row i of c starts at `c + c_rows[i]`. The rows of c may overlap if it accumulates. k must be positive.
+template <class T>
+struct WindowProduct {
+  int64_t m, n, k;
+  const T* a;
+  const int64_t *a_rows, *a_columns;
+  Matrix<const T> b;
+  T* c;
+  const int64_t* c_rows;
+  const T* bias = nullptr;
+  bool accumulate = false;
+};
+
+/// Tap p of window i is the pixel at `x + starts[i] + tap_offsets[p]`, and the first offset is 0.
+template <class T>
+struct WindowMaxima {
+  int64_t windows, channels, taps;
+  const T* x;
+  const int64_t *starts, *tap_offsets;
+  T* maxima;
+  T* winners;  // null, or for each maximum the number of its tap
+};
+
 /// A matrix of contiguous rows, a number for each row, and a contiguous number for each column.
 template <class T>
 struct MatrixAndVectors {
@@ -188,6 +212,10 @@ struct FloatLoops {
   void (*packed_product)(const Product<T>&);
   void (*cell_step)(const CellStep<T>&);
   void (*cell_step_backward)(const CellStep<T>&);
+  void (*window_product)(const WindowProduct<T>&, T* scratch);
+  /// The same with an a for each column of c: that of column j lies j elements further on.
+  void (*channel_product)(const WindowProduct<T>&);
+  void (*window_maxima)(const WindowMaxima<T>&);
   void (*matrix_vector)(VectorUse, const MatrixAndVectors<T>&);
   /// out = x · mask from draw `first` on; `also`, if any, is multiplied in place.
   void (*dropout)(const DropoutMask&, int64_t first, int64_t count, const T* x, T* out, T* also);
@@ -200,7 +228,7 @@ struct FloatLoops {
   void (*norm_backward)(const Norm<T>&, const T* moments, const T* g, T* dx, T* dweight, T* dbias);
   /// Each column's sum of (x - mean) · g or, without g, of (x - mean)².
   void (*column_products)(const Centered<T>&, T* out);
-  /// (x - mean) · scale + shift + g · g_scale.
+  /// (x - mean) · scale + shift + g · g_scale. `out` may be g.
   void (*column_affine)(const Centered<T>&, const T* scale, const T* shift, const T* g_scale, T* out);
   void (*attention)(const Head<T>&, Matrix<T> out, T* scratch, T* product_scratch);
   void (*attention_backward)(const Head<T>&, Matrix<const T> g, Matrix<T> dq, Matrix<T> dk, Matrix<T> dv,

@@ -61,6 +61,12 @@ TEST_CASE("an oblong kernel has its own stride and padding on each axis") {
   CHECK(near(upsample(floats({1, 2}, {1, 2, 1, 1}), {1, 2}), floats({1, 1, 2, 2}, {1, 2, 2, 1})));
 }
 
+TEST_CASE("grey images need no axis for their channel") {
+  const Network net("conv2d(2, 3)", {.input = {-1, 4, 5}, .output = {-1, 2, 3, 2}});
+  const Tensor x = randn({2, 4, 5});
+  CHECK(same_bits(net(x), net(unsqueeze(x, 3))));
+}
+
 TEST_CASE("group_norm leaves a sequence's padding out") {
   const GroupNorm norm(2, 4);
   const Tensor x = randn({3, 5, 4}), y = norm(x, {.lengths = Tensor({5, 2, 0}, {3})});
@@ -99,4 +105,82 @@ TEST_CASE("image layers name what is wrong") {
   const Context padded{.lengths = Tensor({1}, {1})};
   CHECK_FAILS(MaxPool2d(2)(zeros({1, 2, 2, 1}), padded), "without lengths");
   CHECK_FAILS(Conv1d(1, 1, 3, {.stride = 2})(zeros({1, 4, 1}), padded), "without lengths");
+}
+
+namespace {
+
+/// A random layer on a random input: sizes that end in partial tiles, and that span several blocks.
+struct RandomCase {
+  std::string description;
+  Shape input;
+};
+
+RandomCase random_case(int kind) {
+  const auto pick = [](std::vector<int64_t> from) { return from[randint(0, std::ssize(from), {}).item()]; };
+  const int64_t groups = pick({1, 1, 1, 3, 37}), kernel = pick({1, 2, 3, 4}), stride = pick({1, 1, 2, 3}),
+                dilation = pick({1, 1, 2}), padding = pick({0, kernel / 2});
+  const auto channels = [&] { return groups * (groups > 3 ? 1 : pick({1, 3, 8, 16, 21, 70 / groups})); };
+  const int64_t out = channels();
+  const std::string calls[] = {
+      fmt::format("conv2d({}, {}, {}, {}, {}, dilation={})", out, kernel, stride, padding, groups, dilation),
+      fmt::format("conv_transpose2d({}, {}, {}, {}, {}, {}, dilation={})", out, kernel, stride, padding,
+                  stride - 1, groups, dilation),
+      fmt::format("max_pool2d({}, {}, {})", kernel, stride, padding), fmt::format("group_norm({})", groups),
+      "batch_norm()"};
+  return {calls[kind % 5], {pick({1, 2, 5}), pick({7, 12, 17}), pick({7, 8, 19}), channels()}};
+}
+
+/// The result, and every gradient.
+std::vector<Tensor> results(const Network& net, const Tensor& x, bool as_definition) {
+  Tape tape({.higher_order = as_definition});
+  std::vector<Tensor> sources = net.parameters();
+  sources.push_back(x);
+  const Tensor y = net(x);
+  std::vector<Tensor> all = tape.gradient(sin(y), sources);
+  all.push_back(y);
+  return all;
+}
+
+}  // namespace
+
+TEST_CASE("the image kernels agree with their definitions, on every instruction set") {
+  const std::string best = instruction_set();
+  manual_seed(0);
+  for (int i = 0; i < 60; ++i) {
+    const RandomCase c = random_case(i < 40 ? i % 2 : i);
+    Network net(c.description, {.input = c.input, .dtype = DType::float64});
+    const Tensor x = parameter(randn(c.input).to(DType::float64));
+    const std::vector<Tensor> expected = results(net, x, true);
+    for (const DType dtype : {DType::float64, DType::float32}) {
+      net.to(dtype);
+      x.convert(dtype);
+      for (const std::string& set : instruction_sets()) {
+        CAPTURE(c.description, c.input, dtype, set);
+        set_instruction_set(set);
+        const std::vector<Tensor> actual = results(net, x, false);
+        for (size_t k = 0; k < actual.size(); ++k)
+          CHECK(near(actual[k].to(DType::float64), expected[k], dtype == DType::float64 ? 1e-10 : 5e-4));
+      }
+    }
+  }
+  set_instruction_set(best);
+}
+
+TEST_CASE("the image kernels give the same bits on any number of threads", "[threads]") {
+  const int threads = num_threads();
+  manual_seed(1);
+  for (int i = 0; i < 25; ++i) {
+    const RandomCase c = random_case(i);
+    const Network net(c.description, {.input = c.input});
+    const Tensor x = parameter(randn(c.input));
+    set_num_threads(1);
+    const std::vector<Tensor> expected = results(net, x, false);
+    for (const int count : {2, 7}) {
+      CAPTURE(c.description, c.input, count);
+      set_num_threads(count);
+      const std::vector<Tensor> actual = results(net, x, false);
+      for (size_t k = 0; k < actual.size(); ++k) CHECK(same_bits(actual[k], expected[k]));
+    }
+  }
+  set_num_threads(threads);
 }

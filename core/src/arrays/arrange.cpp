@@ -131,12 +131,17 @@ Tensor repeat_interleave(const Tensor& x, const Tensor& repeats, std::optional<i
 }
 
 Tensor pad(const Tensor& x, const std::vector<int64_t>& amounts, long double value) {
-  Tensor out = broadcast_to(scalar("pad", value, x.dtype()), padded_shape(x, amounts));
+  const Tensor filler = scalar("pad", value, x.dtype());
+  Tensor out = empty(padded_shape(x, amounts), x.dtype());
   Shape kept = x.shape();
   Strided from(x), to(out);
   for (size_t i = 0; i < amounts.size(); ++i) {
     const int axis = x.rank() - 1 - static_cast<int>(i / 2);
     const int64_t cropped = std::max<int64_t>(-amounts[i], 0);
+    const int64_t extent = out.shape()[axis], added = std::min(amounts[i] + cropped, extent);
+    const Shape border = out.shape().with(axis, added);
+    copy_block(border, x.dtype(), Strided(filler, border),
+               Strided(out).from(axis, i % 2 == 0 ? 0 : extent - added));
     kept[axis] -= cropped;
     if (i % 2 == 0) from = from.from(axis, cropped), to = to.from(axis, amounts[i] + cropped);
   }

@@ -1,6 +1,9 @@
-#include "windows.hpp"
+#include <xtape/arrays.hpp>
 
-// Convolutions: their checks, and their definitions in primitives.
+#include "convolution_loops.hpp"
+#include "ops/columns.hpp"
+
+// Convolutions: their checks, their definitions in primitives, and their gradients.
 namespace xtape {
 namespace {
 
@@ -48,18 +51,46 @@ Tensor transposed_definition(const Windows& windows, const Tensor& x, const Tens
   return windows.fold(permute(seen, {1, 2, 0, 3}));
 }
 
-Tensor plus_bias(const Tensor& y, const Tensor& bias) { return bias.defined() ? y + bias : y; }
+/// On images that have their padding or, if it is transposed, to images that still have it.
+Tensor run(const char* name, const Convolution& convolution, bool transposed, const Tensor& x,
+           const Tensor& weight, const Tensor& bias) {
+  if (prefer_definition() || x.size() == 0) {
+    const auto definition = transposed ? transposed_definition : convolution_definition;
+    const Tensor y = definition(convolution.windows, x, weight, convolution.groups);
+    return bias.defined() ? y + bias : y;
+  }
+  const Tensor by_tap = permute(weight, {2, 3, 1, 0});
+  Tensor y = transposed ? convolution.spread(x, by_tap, bias) : convolution.collect(x, by_tap, bias);
+  const auto backward = [convolution, transposed](auto& g, auto& gradients, auto& x, auto& by_tap) {
+    if (gradients.needs(2)) gradients.give(2, ColumnPasses(g, g.shape().back()).sums());
+    if (gradients.needs(1))
+      gradients.give(1, transposed ? convolution.correlate(g, x) : convolution.correlate(x, g));
+    if (gradients.needs(0))
+      gradients.give(0, transposed ? convolution.collect(g, by_tap) : convolution.spread(g, by_tap));
+  };
+  const Tensor needed_x = recording(weight) ? x : Tensor();
+  record_jointly(name, y, saved(needed_x, by_tap), inputs(x, by_tap, bias), backward);
+  return y;
+}
 
 Tensor convolve(const char* name, const Tensor& x, const Tensor& weight, const Tensor& bias,
                 const ConvolutionOptions& options) {
   const SlidingWindow window{
       {weight.shape()[2], weight.shape()[3]}, options.stride, options.padding, options.dilation};
   const Shape result = window.slid_over(name, x.shape());
+  // Several outputs from each channel alone: with the channels repeated it is depthwise, and fills the SIMD
+  // lanes.
+  constexpr int64_t fills_lanes = 8;
+  if (const int64_t out = weight.shape()[0], each = out / options.groups;
+      options.groups > 1 && weight.shape()[1] == 1 && each > 1 && each < fills_lanes) {
+    const Tensor channels = repeat_interleave(arange(options.groups, DType::int64), each);
+    return convolve(name, index_select(x, 3, channels), weight, bias,
+                    {options.stride, options.padding, options.dilation, out});
+  }
   const Tensor padded = with_border(x, options.padding);
   if (window.kernel == 1 && window.stride == 1 && options.groups == 1)
     return linear(padded, flatten(weight, 1), bias);
-  const Windows windows(padded.shape(), result, window);
-  return plus_bias(convolution_definition(windows, padded, weight, options.groups), bias);
+  return run(name, {{padded.shape(), result, window}, options.groups}, false, padded, weight, bias);
 }
 
 }  // namespace
@@ -87,8 +118,7 @@ Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bia
   const SlidingWindow window{{weight.shape()[2], weight.shape()[3]}, stride, padding, dilation};
   const Shape result = window.spread_from(name, x.shape(), output_padding);
   const Shape uncut{result[0], result[1] + 2 * padding.height, result[2] + 2 * padding.width, out};
-  const Windows windows(uncut, x.shape(), window);
-  const Tensor y = plus_bias(transposed_definition(windows, x, weight, groups), bias);
+  const Tensor y = run(name, {{uncut, x.shape(), window}, groups}, true, x, weight, bias);
   return with_border(y, {-padding.height, -padding.width});
 }
 

@@ -1,20 +1,7 @@
-#include <cmath>
-
 #include "windows.hpp"
 
 // Making images smaller and larger.
 namespace xtape {
-
-Tensor max_pool2d(const Tensor& x, Size2d kernel, std::optional<Size2d> stride, Size2d padding) {
-  require_float("max_pool2d", x);
-  const SlidingWindow window{kernel, stride.value_or(kernel), padding};
-  const Shape result = window.pooled("max_pool2d", x.shape());
-  const Tensor padded = with_border(x, padding, -HUGE_VAL);
-  const Windows windows(padded.shape(), result, window);
-  // Not amax, which would share the gradient among equal maxima.
-  const Tensor seen = windows.unfold(padded);
-  return reshape(gather(seen, 1, argmax(seen, 1, true)), result);
-}
 
 Tensor avg_pool2d(const Tensor& x, Size2d kernel, std::optional<Size2d> stride, Size2d padding) {
   require_float("avg_pool2d", x);

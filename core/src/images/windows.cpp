@@ -1,5 +1,7 @@
 #include "windows.hpp"
 
+#include <numeric>
+
 #include <xtape/arrays.hpp>
 
 namespace xtape {
@@ -69,6 +71,33 @@ Shape SlidingWindow::spread_from(const char* operation, const Shape& images, Siz
 Tensor with_border(const Tensor& images, Size2d border, double value) {
   if (border == 0) return images;
   return pad(images, {0, 0, border.width, border.width, border.height, border.height}, value);
+}
+
+void Windows::find_starts(int64_t first, int64_t count, int64_t* starts) const {
+  const int64_t height = images[1], line = images[2] * images[3], step = stride.width * images[3];
+  const auto [down, across] = places;
+  const int64_t image = first / across / down;
+  int64_t y = first / across % down, x = first % across;
+  int64_t start = (image * height + y * stride.height) * line + x * step;
+  // How much further than a step it is from a row's last window to the next, and from an image's.
+  const int64_t to_next_row = stride.height * line - across * step;
+  const int64_t to_next_image = (height - down * stride.height) * line;
+  for (int64_t i = 0; i < count; ++i, start += step) {
+    starts[i] = start;
+    if (++x < across) continue;
+    x = 0, start += to_next_row;
+    if (++y == down) y = 0, start += to_next_image;
+  }
+}
+
+Offsets Windows::tap_offsets(int64_t channels) const {
+  Offsets offsets(taps() * channels);
+  auto next = offsets.begin();
+  for (int64_t y = 0; y < kernel.height; ++y) {
+    for (int64_t x = 0; x < kernel.width; ++x, next += channels)
+      std::iota(next, next + channels, (y * dilation.height * images[2] + x * dilation.width) * images[3]);
+  }
+  return offsets;
 }
 
 /// [places, taps]: the pixel of an image that each tap reads.

@@ -12,6 +12,9 @@ void require_size(const char* operation, const char* name, Size2d size, int64_t 
 /// Adds a border to images or, if it is negative, cuts one off.
 Tensor with_border(const Tensor& images, Size2d border, double value = 0);
 
+/// Distances in elements.
+using Offsets = pool::Vector<int64_t>;
+
 /// All the places of a window on images that have their padding already. A place is a pixel of the result,
 /// and a tap is a pixel of the window.
 struct Windows {
@@ -29,6 +32,11 @@ struct Windows {
   /// Of the whole batch.
   int64_t count() const { return images[0] * places.height * places.width; }
   Shape result(int64_t channels) const { return {images[0], places.height, places.width, channels}; }
+
+  /// Writes where some of the windows start in the images.
+  void find_starts(int64_t first, int64_t count, int64_t* starts) const;
+  /// From a window's start to the first `channels` channels of each of its taps.
+  Offsets tap_offsets(int64_t channels) const;
 
   /// [count, taps, C]: a copy of what each window sees. Differentiable, as is the next.
   Tensor unfold(const Tensor& x) const;

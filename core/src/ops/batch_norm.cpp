@@ -1,43 +1,7 @@
-#include "loops/dispatch.hpp"
-#include "loops/parallel.hpp"
-#include "primitives.hpp"
+#include "columns.hpp"
 
 namespace xtape {
 namespace {
-
-/// Passes over x - mean and, if it is defined, g, in fixed blocks of rows.
-struct ColumnPasses {
-  static constexpr int64_t block_rows = 64;
-  const Tensor &x, &mean, &g;
-
-  template <class Body>
-  void each_block(Body body) const {
-    with_float(x.dtype(), [&]<class T>(T) {
-      parallel_each(divide_up(rows_of(x), block_rows), cost::arithmetic.of<T>(x.size()), [&](int64_t block) {
-        const int64_t first = block * block_rows, rows = std::min(block_rows, rows_of(x) - first);
-        body(kernels::Centered<T>{rows, mean.size(), row_at<T>(x, first), raw<T>(mean), row_at<T>(g, first)},
-             block);
-      });
-    });
-  }
-
-  Tensor products() const {
-    const Tensor partial = empty({divide_up(rows_of(x), block_rows), mean.size()}, x.dtype());
-    each_block([&]<class T>(const kernels::Centered<T>& c, int64_t block) {
-      float_loops<T>().column_products(c, row_at<T>(partial, block));
-    });
-    return sum(partial, 0);
-  }
-
-  Tensor affine(const Tensor& scale, const Tensor& shift, const Tensor& g_scale = {}) const {
-    Tensor out = empty(x.shape(), x.dtype());
-    each_block([&]<class T>(const kernels::Centered<T>& c, int64_t block) {
-      float_loops<T>().column_affine(c, raw<T>(scale), raw<T>(shift), raw<T>(g_scale),
-                                     row_at<T>(out, block * block_rows));
-    });
-    return out;
-  }
-};
 
 /// Checks the parameters or statistics, which have a value for each column of `x`.
 void require_columns(const Tensor& x, std::initializer_list<const Tensor*> per_column) {
@@ -57,11 +21,12 @@ BatchNormalized batch_norm_definition(const Tensor& x, const Tensor& weight, con
 
 void batch_norm_backward(const Tensor& g, Gradients& gradients, const Tensor& x, const Tensor& weight,
                          const Tensor& center, const Tensor& inverse_deviation) {
-  const ColumnPasses passes{x, center, g};
-  const Tensor dbias = sum(g, 0), dweight = passes.products() * inverse_deviation;
+  const ColumnPasses passes(x, center.shape());
+  const auto [dbias, centered] = passes.gradient_sums(center, g);
+  const Tensor dweight = centered * inverse_deviation;
   if (gradients.needs(0)) {
     const Tensor scale = weight * inverse_deviation, share = scale / -rows_of(x);
-    gradients.give(0, passes.affine(share * dweight * inverse_deviation, share * dbias, scale));
+    gradients.give(0, passes.affine(center, share * dweight * inverse_deviation, share * dbias, g, scale));
   }
   gradients.give(1, dweight);
   gradients.give(2, dbias);
@@ -75,10 +40,10 @@ BatchNormalized batch_norm(const Tensor& x, const Tensor& weight, const Tensor& 
   // One row less its own mean has no slope, where the kernel would leave a rounding error over √eps.
   if (prefer_definition() || rows_of(x) == 1) return batch_norm_definition(x, weight, bias, eps);
 
-  const Tensor center = mean(detach(x), 0), no_gradient;
-  const ColumnPasses passes{x, center, no_gradient};
-  const Tensor variance = passes.products() / rows_of(x), inverse_deviation = 1 / sqrt(variance + eps);
-  Tensor y = passes.affine(detach(weight) * inverse_deviation, bias);
+  const ColumnPasses passes(x, weight.shape());
+  const Tensor center = passes.sums() / rows_of(x), variance = passes.squares(center) / rows_of(x);
+  const Tensor inverse_deviation = 1 / sqrt(variance + eps);
+  Tensor y = passes.affine(center, detach(weight) * inverse_deviation, bias);
   record_jointly("batch_norm", y, saved(x, weight, center, inverse_deviation), inputs(x, weight, bias),
                  batch_norm_backward);
   return {y, center, variance};
@@ -87,9 +52,9 @@ BatchNormalized batch_norm(const Tensor& x, const Tensor& weight, const Tensor& 
 Tensor batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& mean,
                   const Tensor& variance, double eps) {
   require_columns(x, {&weight, &bias, &mean, &variance});
-  const Tensor scale = weight / sqrt(variance + eps), no_gradient;
+  const Tensor scale = weight / sqrt(variance + eps);
   if (recording(x, scale, bias, mean) || prefer_definition()) return (x - mean) * scale + bias;
-  return ColumnPasses{x, mean, no_gradient}.affine(scale, bias);
+  return ColumnPasses(x, mean.shape()).affine(mean, scale, bias);
 }
 
 }  // namespace xtape

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <xtape/image_layer.hpp>
+#include <xtape/ops.hpp>
 
 namespace xtape {
 
@@ -12,7 +13,7 @@ struct Conv2dOptions {
   bool bias = true;
 };
 
-/// A convolution, [B, H, W, in] to [B, H', W', out].
+/// A convolution, [B, H, W, in] to [B, H', W', out]. With one channel in, it also takes [B, H, W].
 class Conv2d : public ConvolutionWeights {
  public:
   Conv2d(int64_t in, int64_t out, Size2d kernel, const Conv2dOptions& options = {})
@@ -22,11 +23,13 @@ class Conv2d : public ConvolutionWeights {
   static Conv2d from_call(LayerCall& call) {
     const SlidingWindow window{call.integer("kernel"), call.integer("stride"), call.integer("padding"),
                                call.integer("dilation")};
-    call.output = window.slid_over("conv2d", call.input);
+    Shape images = call.input;
+    if (images.size() == 3) images.push_back(1);
+    call.output = window.slid_over("conv2d", images);
     call.set_width(call.integer("out"));
     call.streams = false;
-    call.scratch = call.width();  // the padded input
-    return {call.width(),
+    call.scratch = images.back();  // the padded input
+    return {images.back(),
             call.integer("out"),
             window.kernel,
             {window.stride, window.padding, window.dilation, call.integer("groups"), call.flag("bias")}};
@@ -34,7 +37,8 @@ class Conv2d : public ConvolutionWeights {
 
   Tensor forward(const Tensor& x) const override {
     require_whole_images("conv2d");
-    return conv2d(x, weight, bias, options_);
+    const bool grey = x.rank() == 3 && weight.shape()[1] * options_.groups == 1;
+    return conv2d(grey ? unsqueeze(x, 3) : x, weight, bias, options_);
   }
 
  private:
