@@ -10,7 +10,8 @@ namespace {
 constexpr int window_tile_rows(int vectors) { return vectors == 1 ? 9 : tile_rows; }
 
 /// Covers one panel of b with tiles of c. A last tile that lacks rows repeats one, and does not store it.
-template <class T, int rows, int vectors>
+/// With `per_channel`, each lane has its own element of a, and b is not padded to whole vectors.
+template <class T, int rows, int vectors, bool per_channel = false>
 [[gnu::noinline, gnu::flatten]] void window_tiles(const WindowProduct<T>& product) {
   const WindowProduct<T> p = product;  // a copy that stores cannot alias
   const int last = p.n - (vectors - 1) * lanes<T>;
@@ -27,12 +28,12 @@ template <class T, int rows, int vectors>
     const T* b = p.b.data;
 #pragma GCC unroll 1
     for (const int64_t* column = p.a_columns; column != p.a_columns + p.k; ++column, b += p.b.row_stride) {
+      const Partial<T> io{per_channel ? last_lanes : lanes<T>};
 #pragma GCC unroll 9
       for (int i = 0; i < rows; ++i) {
-        const Vec<T> factor = a[i][*column];
+        const Vec<T> factor = per_channel ? io.load(a[i] + *column) : Vec<T>(a[i][*column]);
 #pragma GCC unroll 4
-        for (int j = 0; j < vectors; ++j)
-          sums[i][j] = sums[i][j] + factor * Whole<T, 1>().load(b + j * lanes<T>);
+        for (int j = 0; j < vectors; ++j) sums[i][j] = sums[i][j] + factor * io.load(b + j * lanes<T>);
       }
     }
 #pragma GCC unroll 9
@@ -65,7 +66,8 @@ template <class T>
 void window_product(const WindowProduct<T>& p, T* scratch) {
   [[maybe_unused]] const FlushDenormals flush;
   constexpr int64_t panel = panel_width<T>, panel_bytes = 16 * 1024;
-  constexpr int64_t most_depth = panel_bytes / (panel * sizeof(T));
+  constexpr int64_t most_depth = lesser(panel_bytes / (panel * sizeof(T)), block_depth<T>);
+  static_assert(most_depth * block_width * sizeof(T) <= product_scratch_bytes);
   const int64_t blocks = (p.k + most_depth - 1) / most_depth, depth = (p.k + blocks - 1) / blocks;
   const bool b_in_place = p.b.column_stride == 1 && p.n % lanes<T> == 0 &&
                           depth * p.b.row_stride * int64_t{sizeof(T)} <= panel_bytes;
@@ -87,18 +89,17 @@ void window_product(const WindowProduct<T>& p, T* scratch) {
 }
 
 template <class T>
-[[gnu::flatten]] void channel_product(const WindowProduct<T>& product) {
+void channel_product(const WindowProduct<T>& p) {
   [[maybe_unused]] const FlushDenormals flush;
-  const WindowProduct<T> p = product;
-  each_vector<T, 4>(p.n, [&](int64_t j, auto io) {
-    for (int64_t i = 0; i < p.m; ++i) {
-      T* const c = p.c + p.c_rows[i] + j;
-      const T* const a = p.a + p.a_rows[i] + j;
-      typename decltype(io)::V sum = p.accumulate ? io.load(c) : p.bias ? io.load(p.bias + j) : 0;
-      for (int64_t k = 0; k < p.k; ++k) sum = sum + io.load(a + p.a_columns[k]) * io.load(p.b.at(k) + j);
-      io.store(c, sum);
-    }
-  });
+  WindowProduct<T> part = p;
+  for (int64_t j = 0; j < p.n; j += lanes<T>) {
+    part.n = lesser(lanes<T>, p.n - j);
+    part.a = p.a + j;
+    part.b = p.b.from(0, j);
+    part.c = p.c + j;
+    if (p.bias) part.bias = p.bias + j;
+    window_tiles<T, window_tile_rows(1), 1, true>(part);
+  }
 }
 
 template <class T>

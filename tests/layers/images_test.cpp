@@ -30,7 +30,7 @@ TEST_CASE("image layers agree with PyTorch, as kernels and as definitions") {
   }
 }
 
-TEST_CASE("image layers have second derivatives") {
+TEST_CASE("image layers have first and second derivatives") {
   const char* description =
       GENERATE("conv2d(2, 2, 2, 1, groups=2)", "conv_transpose2d(1, 2, 2, 1)", "max_pool2d(2, 1)",
                "avg_pool2d(2, 1, 1)", "group_norm(1)", "upsample(2)");
@@ -41,6 +41,7 @@ TEST_CASE("image layers have second derivatives") {
   std::vector<Tensor> inputs = net.parameters();
   inputs.push_back(x);
   const auto slope = [&] { return jvp([&](const Tensor& at) { return sin(net(at)); }, x, ones_like(x)); };
+  CHECK(gradcheck([&] { return sin(net(x)); }, inputs));
   CHECK(gradcheck(slope, inputs));
 }
 
@@ -142,6 +143,31 @@ std::vector<Tensor> results(const Network& net, const Tensor& x, bool as_definit
 }
 
 }  // namespace
+
+TEST_CASE("image convolutions that run in another form agree with their definitions") {
+  const char* description =
+      GENERATE("conv2d(2, 3)", "conv2d(1, 2, padding=1, dilation=3)", "conv2d(3, 2, padding=1)",
+               "conv2d(3, 2, padding=2)", "conv2d(24, 3, 2, 1, 12)", "conv2d(12, 2, 1, 3, 12)",
+               "conv_transpose2d(6, 2, 1, 3, 1, 3, dilation=2)");
+  CAPTURE(description);
+  const Tensor x = parameter(randn({2, 6, 7, 12}, DType::float64));
+  const Network net(description, {.input = x.shape(), .dtype = DType::float64});
+  const std::vector<Tensor> actual = results(net, x, false), expected = results(net, x, true);
+  for (size_t k = 0; k < actual.size(); ++k) CHECK(near(actual[k], expected[k], 1e-10));
+}
+
+TEST_CASE("images with more channels than a packed block holds") {
+  const std::string best = instruction_set();
+  const Tensor x = parameter(randn({1, 2, 3, 270}, DType::float64));
+  const Network net("conv2d(265, 2)", {.input = x.shape(), .dtype = DType::float64});
+  const std::vector<Tensor> expected = results(net, x, true);
+  for (const std::string& set : instruction_sets()) {
+    set_instruction_set(set);
+    const std::vector<Tensor> actual = results(net, x, false);
+    for (size_t k = 0; k < actual.size(); ++k) CHECK(amax(abs(actual[k] - expected[k])).item() < 1e-12);
+  }
+  set_instruction_set(best);
+}
 
 TEST_CASE("the image kernels agree with their definitions, on every instruction set") {
   const std::string best = instruction_set();

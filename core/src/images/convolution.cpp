@@ -51,46 +51,75 @@ Tensor transposed_definition(const Windows& windows, const Tensor& x, const Tens
   return windows.fold(permute(seen, {1, 2, 0, 3}));
 }
 
-/// On images that have their padding or, if it is transposed, to images that still have it.
+/// A convolution or its transpose. The gradient of each, for its input, is the other.
 Tensor run(const char* name, const Convolution& convolution, bool transposed, const Tensor& x,
            const Tensor& weight, const Tensor& bias) {
+  const auto& [windows, groups, padding] = convolution;
   if (prefer_definition() || x.size() == 0) {
-    const auto definition = transposed ? transposed_definition : convolution_definition;
-    const Tensor y = definition(convolution.windows, x, weight, convolution.groups);
+    const Tensor y = transposed ? with_border(transposed_definition(windows, x, weight, groups),
+                                              {-padding.height, -padding.width})
+                                : convolution_definition(windows, with_border(x, padding), weight, groups);
     return bias.defined() ? y + bias : y;
   }
-  const Tensor by_tap = permute(weight, {2, 3, 1, 0});
-  Tensor y = transposed ? convolution.spread(x, by_tap, bias) : convolution.collect(x, by_tap, bias);
-  const auto backward = [convolution, transposed](auto& g, auto& gradients, auto& x, auto& by_tap) {
+  const Tensor by_tap = permute(weight, {2, 3, 1, 0}),
+               input = transposed ? x : with_border(detach(x), padding);
+  Tensor y = transposed ? convolution.spread(input, by_tap, bias) : convolution.collect(input, by_tap, bias);
+  const auto backward = [convolution, transposed](auto& g, auto& gradients, auto& input, auto& by_tap) {
+    const Tensor output = transposed ? with_border(g, convolution.padding) : g;
     if (gradients.needs(2)) gradients.give(2, ColumnPasses(g, g.shape().back()).sums());
-    if (gradients.needs(1))
-      gradients.give(1, transposed ? convolution.correlate(g, x) : convolution.correlate(x, g));
-    if (gradients.needs(0))
-      gradients.give(0, transposed ? convolution.collect(g, by_tap) : convolution.spread(g, by_tap));
+    const Tensor &images = transposed ? output : input, &values = transposed ? input : output;
+    if (gradients.needs(1)) gradients.give(1, convolution.correlate(images, values));
+    if (!gradients.needs(0)) return;
+    gradients.give(0, transposed ? convolution.collect(images, by_tap) : convolution.spread(values, by_tap));
   };
-  const Tensor needed_x = recording(weight) ? x : Tensor();
-  record_jointly(name, y, saved(needed_x, by_tap), inputs(x, by_tap, bias), backward);
+  const Tensor needed_input = recording(weight) ? input : Tensor();
+  record_jointly(name, y, saved(needed_input, by_tap), inputs(x, by_tap, bias), backward);
   return y;
+}
+
+/// For a window that makes `values` from `images`.
+Convolution convolution_of(const SlidingWindow& window, int64_t groups, Shape images, const Shape& values) {
+  images[1] += 2 * window.padding.height;
+  images[2] += 2 * window.padding.width;
+  return {{images, values, window}, groups, window.padding};
+}
+
+/// The kernels lay a group's outputs along the SIMD lanes. Where there are too few to fill them, another
+/// operation with the same result can be several times as fast; otherwise this is undefined.
+Tensor in_wider_form(const char* name, const SlidingWindow& window, int64_t groups, const Shape& result,
+                     const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  constexpr int64_t lanes = 8;
+  const int64_t in = weight.shape()[1], out = result.back() / groups;
+  if (groups > 1 && in == 1 && out > 1 && out < lanes) {
+    // With each channel repeated, it is depthwise.
+    const Tensor repeated = index_select(x, 3, repeat_interleave(arange(groups, DType::int64), out));
+    return run(name, convolution_of(window, result.back(), repeated.shape(), result), false, repeated, weight,
+               bias);
+  }
+  // With the kernel turned about it is a transposed convolution, whose lanes hold inputs or a row of taps.
+  const Size2d cut(x.shape()[1] - result[1] + window.padding.height,
+                   x.shape()[2] - result[2] + window.padding.width);
+  if (groups == 1 && in >= lanes && 2 * out <= lanes && window.stride == 1 && cut.height >= 0 &&
+      cut.width >= 0) {
+    const SlidingWindow turned{window.kernel, 1, cut, window.dilation};
+    return run(name, convolution_of(turned, 1, result, x.shape()), true, x,
+               flip(transpose(weight, 0, 1), {2, 3}), bias);
+  }
+  return {};
 }
 
 Tensor convolve(const char* name, const Tensor& x, const Tensor& weight, const Tensor& bias,
                 const ConvolutionOptions& options) {
   const SlidingWindow window{
       {weight.shape()[2], weight.shape()[3]}, options.stride, options.padding, options.dilation};
-  const Shape result = window.slid_over(name, x.shape());
-  // Several outputs from each channel alone: with the channels repeated it is depthwise, and fills the SIMD
-  // lanes.
-  constexpr int64_t fills_lanes = 8;
-  if (const int64_t out = weight.shape()[0], each = out / options.groups;
-      options.groups > 1 && weight.shape()[1] == 1 && each > 1 && each < fills_lanes) {
-    const Tensor channels = repeat_interleave(arange(options.groups, DType::int64), each);
-    return convolve(name, index_select(x, 3, channels), weight, bias,
-                    {options.stride, options.padding, options.dilation, out});
-  }
-  const Tensor padded = with_border(x, options.padding);
+  const Shape result = window.slid_over(name, x.shape()).with(3, weight.shape()[0]);
   if (window.kernel == 1 && window.stride == 1 && options.groups == 1)
-    return linear(padded, flatten(weight, 1), bias);
-  return run(name, {{padded.shape(), result, window}, options.groups}, false, padded, weight, bias);
+    return linear(with_border(x, options.padding), flatten(weight, 1), bias);
+  if (!prefer_definition()) {
+    if (Tensor y = in_wider_form(name, window, options.groups, result, x, weight, bias); y.defined())
+      return y;
+  }
+  return run(name, convolution_of(window, options.groups, x.shape(), result), false, x, weight, bias);
 }
 
 }  // namespace
@@ -116,10 +145,8 @@ Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bia
   require_images(name, x.shape());
   const int64_t out = checked_channels(name, x, weight, bias, groups, true);
   const SlidingWindow window{{weight.shape()[2], weight.shape()[3]}, stride, padding, dilation};
-  const Shape result = window.spread_from(name, x.shape(), output_padding);
-  const Shape uncut{result[0], result[1] + 2 * padding.height, result[2] + 2 * padding.width, out};
-  const Tensor y = run(name, {{uncut, x.shape(), window}, groups}, true, x, weight, bias);
-  return with_border(y, {-padding.height, -padding.width});
+  const Shape result = window.spread_from(name, x.shape(), output_padding).with(3, out);
+  return run(name, convolution_of(window, groups, result, x.shape()), true, x, weight, bias);
 }
 
 }  // namespace xtape

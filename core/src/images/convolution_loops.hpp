@@ -11,13 +11,17 @@ namespace xtape {
 struct Convolution {
   Windows windows;
   int64_t groups;
+  Size2d padding = 0;  // part of the windows' images
 
   /// Each window's weighted sums.
   Tensor collect(const Tensor& images, const Tensor& weight, const Tensor& bias = {}) const;
-  /// Images to which each window has added its values, weighted.
+  /// Images to which each window has added its values, weighted, and without their padding.
   Tensor spread(const Tensor& values, const Tensor& weight, const Tensor& bias = {}) const;
   /// For each weight, the sum of its pixels times their windows' values.
   Tensor correlate(const Tensor& images, const Tensor& values) const;
+
+ private:
+  Tensor spread_by_collecting(const Tensor& values, const Tensor& weight, const Tensor& bias) const;
 };
 
 }  // namespace xtape

@@ -1,3 +1,5 @@
+#include <xtape/arrays.hpp>
+
 #include "windows.hpp"
 
 // Making images smaller and larger.
@@ -24,10 +26,8 @@ Tensor global_pool(const Tensor& x) {
 Tensor upsample(const Tensor& x, Size2d scale) {
   require_images("upsample", x.shape());
   require_size("upsample", "the scale", scale);
-  const Shape& shape = x.shape();
-  const Tensor repeated = broadcast_to(reshape(x, {shape[0], shape[1], 1, shape[2], 1, shape[3]}),
-                                       {shape[0], shape[1], scale.height, shape[2], scale.width, shape[3]});
-  return flatten(flatten(repeated, 3, 4), 1, 2);
+  const Tensor columns = repeat_interleave(arange(x.shape()[2], DType::int64), scale.width);
+  return repeat_interleave(index_select(x, 2, columns), scale.height, 1);
 }
 
 }  // namespace xtape
