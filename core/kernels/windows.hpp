@@ -114,7 +114,7 @@ template <class T>
         const Vec<T> next = io.load(window + p.tap_offsets[k]);
         // The next tap wins if it is larger or NaN, unless a NaN has won already.
         const auto choose = [](R old, R now, R kept, R taken) {
-          return (now <= old) | (old != old) ? kept : taken;  // NOLINT(misc-redundant-expression)
+          return ((now <= old) | (old != old)) ? kept : taken;  // NOLINT(misc-redundant-expression)
         };
         tap = tap + 1;
         winner = Vec<T>::apply(choose, best, next, winner, tap);
