@@ -43,6 +43,7 @@ class Backend:
     dropout: Callable[[Array, float], Array]
     attention: Callable[[Array, int, float, bool], Array]  # of [B, T, 3 * width]
     embedding: Callable[[Array, Array], Array]
+    recurrence: Callable[[Array, str, int, int, bool], Array]  # given the cell, hidden, layers and bidirectional
     losses: dict[str, Callable[[Array, Array], Array]]
 
 
@@ -133,6 +134,12 @@ class Network:
 
     def pos_embed(self, x: Array, max_len: int) -> Array:
         return x + self.ops.weight(max_len, x.shape[-1])[: x.shape[1]]
+
+    def gru(self, x: Array, hidden: int, layers: int = 1, bidirectional: bool = False) -> Array:
+        return self.ops.recurrence(x, "gru", hidden, layers, bidirectional)
+
+    def lstm(self, x: Array, hidden: int, layers: int = 1, bidirectional: bool = False) -> Array:
+        return self.ops.recurrence(x, "lstm", hidden, layers, bidirectional)
 
     def pool_tokens(self, x: Array) -> Array:
         return x.mean(1)

@@ -82,11 +82,42 @@ def backend(take: Callable[..., Array], key: Array) -> Backend:
         dropout=dropout,
         attention=attention,
         embedding=lambda ids, table: jnp.take(table, ids, 0),
+        recurrence=lambda *arguments: recurrence(take, *arguments),
         losses={
             "mse": lambda y, t: jnp.square(y - t).mean(),
             "cross_entropy": lambda y, t: optax.softmax_cross_entropy_with_integer_labels(y, t).mean(),
         },
     )
+
+
+def recurrence(take: Callable[..., Array], x: Array, cell: str, hidden: int, layers: int, both: bool) -> Array:
+    gates = (4 if cell == "lstm" else 3) * hidden
+
+    def one_pass(x: Array, reverse: bool) -> Array:
+        inputs = x.reshape(-1, x.shape[-1]) @ take(x.shape[-1], gates) + take(gates)
+        weight, bias = take(hidden, gates), take(gates)
+
+        def gru(h: Array, given: Array) -> tuple[Array, Array]:
+            from_x, from_h = jnp.split(given, 3, -1), jnp.split(h @ weight + bias, 3, -1)
+            candidate = jnp.tanh(from_x[2] + nn.sigmoid(from_x[0] + from_h[0]) * from_h[2])
+            h = candidate + nn.sigmoid(from_x[1] + from_h[1]) * (h - candidate)
+            return h, h
+
+        def lstm(state: tuple[Array, Array], given: Array) -> tuple[tuple[Array, Array], Array]:
+            admit, forget, candidate, show = jnp.split(given + state[0] @ weight + bias, 4, -1)
+            c = nn.sigmoid(forget) * state[1] + nn.sigmoid(admit) * jnp.tanh(candidate)
+            h = nn.sigmoid(show) * jnp.tanh(c)
+            return (h, c), h
+
+        zeros, steps = jnp.zeros((x.shape[1], hidden)), inputs.reshape(*x.shape[:2], gates)
+        if cell == "lstm":
+            return jax.lax.scan(lstm, (zeros, zeros), steps, reverse=reverse)[1]
+        return jax.lax.scan(gru, zeros, steps, reverse=reverse)[1]
+
+    x = x.swapaxes(0, 1)
+    for _ in range(layers):
+        x = jnp.concatenate([one_pass(x, reverse) for reverse in [False, True][: 1 + both]], -1)
+    return x.swapaxes(0, 1)
 
 
 def training_steps(workload: Workload, count: int) -> Callable[[], None]:

@@ -67,8 +67,20 @@ def backend(take: Callable[..., Tensor]) -> Backend:
         dropout=F.dropout,
         attention=attention,
         embedding=F.embedding,
+        recurrence=lambda *arguments: recurrence(take, *arguments),
         losses={"mse": F.mse_loss, "cross_entropy": lambda y, t: F.cross_entropy(y.flatten(0, -2), t.flatten())},
     )
+
+
+def recurrence(take: Callable[..., Tensor], x: Tensor, cell: str, hidden: int, layers: int, both: bool) -> Tensor:
+    """What nn.GRU and nn.LSTM call."""
+    gates, directions = (4 if cell == "lstm" else 3) * hidden, 1 + both
+    widths = [x.shape[-1]] * directions + [directions * hidden] * directions * (layers - 1)
+    weights = [take(*shape) for width in widths for shape in [(gates, width), (gates, hidden), (gates,), (gates,)]]
+    zeros = torch.zeros(len(widths), len(x), hidden)
+    if cell == "lstm":
+        return torch.lstm(x, (zeros, zeros), weights, True, layers, 0.0, True, both, True)[0]
+    return torch.gru(x, zeros, weights, True, layers, 0.0, True, both, True)[0]
 
 
 def training_step(workload: Workload, compiled: bool) -> Callable[[], None]:
