@@ -76,11 +76,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("xtape", help="path of the xtape program")
     xtape = parser.parse_args().xtape
-    lists = [json.loads((HERE / name).read_text()) for name in ["workloads.json", "images.json"]]
+    lists = [json.loads((HERE / name).read_text()) for name in ["workloads.json", "images.json", "sequences.json"]]
     standard = {workload["name"]: workload for workloads in lists for workload in workloads}
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "workloads.json")
-        for name in ["char_gpt", "ffn_large", "colour_cnn"]:
+        for name in ["char_gpt", "ffn_large", "colour_cnn", "lstm_words", "gru_chars"]:
             file.write_text(json.dumps([standard[name]]))
             peer = ["--workloads", str(file), "--as-peer", json.dumps(["torch", {name: 1}])]
             ours = peak_megabytes(bench(xtape, file, 0.5))

@@ -29,7 +29,8 @@ class Continuation {
     if (!streams || cache_.position() == 0) {
       start_over(context_);
     } else if (cache_.position() == context_) {
-      // Positions are absolute, so a full window cannot slide. Keep most of it, and refill the rest.
+      // The network was trained on no more than one window, and a cache cannot forget a window's start. So
+      // begin again from most of it.
       start_over(context_ - context_ / 4);
     }
     const auto fresh = std::span(text_).subspan(cache_.position());

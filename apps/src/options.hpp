@@ -47,6 +47,11 @@ struct RunOptions {
           patience = unset, valid_rows = unset;
 };
 
+template <class T, class U>
+void unless_set(T& option, U value) {
+  if (option == RunOptions::unset) option = value;
+}
+
 /// What may differ between a run and its resumption.
 struct SessionOptions {
   std::string folder;

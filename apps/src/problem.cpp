@@ -60,7 +60,7 @@ Problem load_problem(RunOptions& options, const std::string& inherit) {
   Prepared data = prepare(source, reading, given);
   data.notes.insert(data.notes.begin(), notes.begin(), notes.end());
   options.loss = loss_name(options.loss, data.encoding);
-  if (options.net.empty()) options.net = default_network(data.encoding, options.files);
+  if (options.net.empty()) options.net = default_network(data, options.files);
   NetworkPlan plan(options.net, {data.encoding.input, data.encoding.output, dtype_named(options.dtype)});
   return {std::move(data), std::move(plan)};
 }

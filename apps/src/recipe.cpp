@@ -9,6 +9,7 @@
 #include <xtape/runtime.hpp>
 
 #include "console.hpp"
+#include "text_recipe.hpp"
 
 namespace xtape::cli {
 namespace {
@@ -46,20 +47,14 @@ std::string convolutional(const Encoding& encoding) {
   return net + "flatten(); dropout(0.25)\nlinear(128); batch_norm(); relu(); dropout(0.25)\nlinear()";
 }
 
-std::string transformer(const Encoding& encoding, const DataFiles& files) {
-  const bool text = encoding.kind == DataKind::text;
-  const bool large = text && std::filesystem::is_regular_file(files.data) &&
-                     std::filesystem::file_size(files.data) >= 500'000;
-  const int width = large ? 128 : 64;
-  const std::string first = encoding.vocabulary > 0
-                                ? fmt::format("embedding({}, {})", encoding.vocabulary, width)
-                                : fmt::format("linear({})", width);
+std::string transformer(const Encoding& encoding) {
+  const std::string first =
+      encoding.vocabulary > 0 ? fmt::format("embedding({}, 64)", encoding.vocabulary) : "linear(64)";
   return fmt::format(
-      "{}\npos_embed({})\nrepeat({}, encoder_layer(4, {}, activation=\"gelu\", dropout={}, "
-      "norm_first=True{}))\n"
+      "{}\npos_embed({})\nrepeat(2, encoder_layer(4, 256, activation=\"gelu\", dropout=0.1, "
+      "norm_first=True))\n"
       "layer_norm()\n{}linear()",
-      first, encoding.input[1], large ? 4 : 2, 4 * width, large ? 0.0 : 0.1, text ? ", causal=True" : "",
-      encoding.output.size() == 2 ? "pool_tokens()\n" : "");
+      first, encoding.input[1], encoding.output.size() == 2 ? "pool_tokens()\n" : "");
 }
 
 bool attends(const NetworkPlan& plan) {
@@ -101,11 +96,6 @@ int64_t default_valid_rows(const RunOptions& options, const NetworkPlan& plan) {
   return static_cast<int64_t>(std::min(std::max(cheap, trained), 1e18));
 }
 
-template <class T, class U>
-void unless_set(T& option, U value) {
-  if (option == RunOptions::unset) option = value;
-}
-
 }  // namespace
 
 std::string loss_name(const std::string& name, const Encoding& encoding) {
@@ -115,10 +105,12 @@ std::string loss_name(const std::string& name, const Encoding& encoding) {
   return name;
 }
 
-std::string default_network(const Encoding& encoding, const DataFiles& files) {
+std::string default_network(const Prepared& data, const DataFiles& files) {
+  const Encoding& encoding = data.encoding;
+  if (encoding.kind == DataKind::text) return text_network(data);
   const bool sequences = encoding.vocabulary > 0 || !files.lengths.empty() || encoding.output.size() > 2;
   if (!sequences && looks_like_images(encoding)) return convolutional(encoding);
-  return sequences ? transformer(encoding, files) : perceptron(encoding);
+  return sequences ? transformer(encoding) : perceptron(encoding);
 }
 
 Network fresh_network(const NetworkPlan& plan, int64_t seed) {
@@ -135,6 +127,7 @@ Network fresh_network(const NetworkPlan& plan, int64_t seed) {
 }
 
 void complete_recipe(RunOptions& options, const Prepared& data, const NetworkPlan& plan) {
+  complete_text_recipe(options, data, plan);
   unless_set(options.batch, default_batch(data.train.rows(), plan));
   options.batch = std::min(options.batch, data.train.rows());
   const int64_t epoch = steps_per_epoch(data.train.rows(), options.batch);

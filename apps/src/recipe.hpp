@@ -11,7 +11,7 @@ namespace xtape::cli {
 /// By name or, if that is empty, the usual one for these targets.
 std::string loss_name(const std::string& name, const Encoding& encoding);
 
-std::string default_network(const Encoding& encoding, const DataFiles& files);
+std::string default_network(const Prepared& data, const DataFiles& files);
 Network fresh_network(const NetworkPlan& plan, int64_t seed);
 /// Fills in the batch, the budget, the rate and the rest.
 void complete_recipe(RunOptions& options, const Prepared& data, const NetworkPlan& plan);

@@ -96,6 +96,20 @@ TEST_CASE("arrays train, padded or not, and predict into an array") {
   CHECK(read_npy(place / "p.npy").shape()[0] == 300);
 }
 
+TEST_CASE("the default for a text follows its length, even from a pipe") {
+  const Workplace place;
+  const auto parameters = [&](int lines) {
+    const std::string train = "$X train /dev/stdin --context 4 --steps 1 --json";
+    return place.shell(fmt::format("yes abcdefghi | head -n {} | {}", lines, train)).json()["parameters"];
+  };
+  // An embedding of ten characters, an LSTM, a norm and the output layer.
+  const auto expected = [](int hidden) {
+    return 10 * 32 + 4 * hidden * (32 + hidden + 2) + 2 * hidden + 10 * (hidden + 1);
+  };
+  CHECK(parameters(100) == expected(128));
+  CHECK(parameters(12'000) == expected(160));
+}
+
 TEST_CASE("generate continues a text, past the end of its context") {
   const Workplace place;
   std::string text;

@@ -46,6 +46,14 @@ TEST_CASE("a training step with clipping allocates nothing") {
   CHECK(allocations_when_warm(step) == 0);
 }
 
+TEST_CASE("a streaming recurrence allocates nothing") {
+  const Network network("gru(5); lstm(4, layers=2)", {{-1, 16, 3}});
+  for (const int64_t length : {1, 16}) {
+    Cache cache;
+    CHECK(allocations_when_warm([&] { network(ones({1, length, 3}), {.cache = &cache}); }) == 0);
+  }
+}
+
 TEST_CASE("a prediction from a tensor allocates nothing") {
   const Tensor x = randn({40, 3}), sequences = randn({40, 4, 3}), y = randn({40});
   const Tensor lengths = full({40}, 2, DType::int64), ids = randint(0, 9, {40, 4});
@@ -58,7 +66,7 @@ TEST_CASE("a prediction from a tensor allocates nothing") {
   CHECK(allocations(Model(Network("linear(2)", {{-1, 3}})), x) == 0);
   CHECK(allocations(model_of({x, y}, "linear()"), x) == 0);
   CHECK(allocations(model_of({x, randint(0, 3, {40})}, "linear()"), x) == 0);
-  CHECK(allocations(model_of({sequences, y, lengths}, "linear(4); pool_tokens(); linear()"), sequences,
+  CHECK(allocations(model_of({sequences, y, lengths}, "gru(4); pool_tokens(); linear()"), sequences,
                     lengths) == 0);
   CHECK(allocations(model_of({ids, y}, "embedding(9, 4); pool_tokens(); linear()"), ids) == 0);
   CHECK(allocations(model_for(prepared(bicycles()).encoding), floats({8, 3, 1}, {1, 3})) == 0);

@@ -118,6 +118,7 @@ Prepared prepare_text(const Request& request) {
   constexpr int64_t ample_windows = 16384;
   const int64_t stride =
       request.for_training ? std::clamp<int64_t>(cut / ample_windows, 1, context) : context;
+  out.characters = cut;
   out.train = windows_of(tokens, 0, cut, stride, encoding);
   out.valid = windows_of(tokens, cut - 1, end, context, encoding);
   return out;

@@ -48,6 +48,7 @@ struct Prepared {
   Encoding encoding;
   Dataset train, valid;  // each owns its data, and may be gathered from several threads
   Notes notes;
+  int64_t characters = 0;  // of a text, in the part for training
 };
 
 /// Reads and splits data, and fits an encoding to the training part unless one is given. The same arguments
