@@ -68,7 +68,7 @@ void time_tokens(int64_t past, int64_t beams) {
 
 int main() {
   for (const bool sparse : {true, false})
-    for (const int64_t rows : {1'000, 1'000'000}) time_table(rows, sparse);
+    for (const int64_t rows : {1'000, 250'000, 1'000'000}) time_table(rows, sparse);
   for (const int64_t beams : {1, 4})
     for (const int64_t past : {64, 1024, 4096}) time_tokens(past, beams);
 }

@@ -20,5 +20,5 @@ def time_table(rows: int, threads: int) -> float:
 
 
 if __name__ == "__main__":
-    for size in (1_000, 1_000_000):
+    for size in (1_000, 250_000, 1_000_000):
         print(f"SparseAdam on {size} rows: {min(time_table(size, threads) for threads in (1, 2)):.1f} a step")

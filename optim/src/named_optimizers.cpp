@@ -26,7 +26,7 @@ OptimizerTable::Entries built_in_optimizers() {
   return {{"sgd", {sgd, {.lr = 3e-2, .moments = 1}}},
           {"adam", {adam, {}}},
           {"adamw", {adamw, {.weight_decay = 0.1}}},
-          {"muon", {muon, {.weight_decay = 0.1}}}};
+          {"muon", {muon, {.lr = 1e-2, .weight_decay = 0.1}}}};
 }
 
 OptimizerTable& optimizer_table() {
