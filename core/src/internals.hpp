@@ -56,7 +56,7 @@ struct Internals {
     return use(state.grad);
   }
   /// Where a leaf's sparse gradient notes its rows. It is the place of the gradient's own gradient, which is
-  /// never int64. A place for the purpose would push every tensor past two cache lines.
+  /// never int64. A place for the purpose would make every tensor larger.
   static Tensor& rows_of_gradient(const Tensor& gradient) { return gradient.state().grad; }
   static bool share_storage(const Tensor& a, const Tensor& b) {
     return a.state().storage.get() == b.state().storage.get();
