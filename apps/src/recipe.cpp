@@ -64,6 +64,10 @@ bool attends(const NetworkPlan& plan) {
   });
 }
 
+bool convolves(const NetworkPlan& plan) {
+  return std::ranges::count(plan.layers(), "conv2d", &LayerPlan::operation) > 0;
+}
+
 int64_t default_batch(int64_t rows, const NetworkPlan& plan) {
   if (attends(plan)) return std::clamp<int64_t>(1024 / plan.input()[1], 4, 32);  // about a thousand tokens
   return rows < 2'000 ? 32 : rows < 8'000 ? 64 : rows < 200'000 ? 128 : 256;
@@ -73,6 +77,13 @@ int64_t default_batch(int64_t rows, const NetworkPlan& plan) {
 int64_t default_steps(int64_t epoch, const NetworkPlan& plan) {
   if (attends(plan)) return std::clamp<int64_t>(60 * epoch, 500, 2'000);
   return std::max(std::clamp<int64_t>(60 * epoch, 1'500, 10'000), 3 * epoch);
+}
+
+// An image costs many times what a table's row does, so the budget is in pixels: about a minute's work.
+int64_t image_steps(int64_t epoch, int64_t batch, const Shape& input) {
+  constexpr int64_t pixels = 330'000'000, least_steps = 500;
+  const int64_t affordable = pixels / (batch * input[1] * input[2]);
+  return std::max({std::min(60 * epoch, affordable), least_steps, 3 * epoch});
 }
 
 double default_lr(const RunOptions& options, const NetworkPlan& plan) {
@@ -133,7 +144,10 @@ void complete_recipe(RunOptions& options, const Prepared& data, const NetworkPla
   const int64_t epoch = steps_per_epoch(data.train.rows(), options.batch);
   if (options.epochs > INT64_MAX / epoch)
     throw UsageError("--epochs asks for more steps than can be counted");
-  unless_set(options.steps, options.epochs > 0 ? options.epochs * epoch : default_steps(epoch, plan));
+  unless_set(options.steps, options.epochs > 0 ? options.epochs * epoch
+                            : convolves(plan) && plan.input().size() > 2
+                                ? image_steps(epoch, options.batch, plan.input())
+                                : default_steps(epoch, plan));
   unless_set(options.warmup, std::min<int64_t>(options.steps / 20, 200));
   unless_set(options.lr, default_lr(options, plan));
   unless_set(options.weight_decay, find_optimizer(options.optimizer).defaults.weight_decay);

@@ -122,3 +122,10 @@ TEST_CASE("a user's container is registered as a layer is") {
   CHECK_FAILS(Network("side_by_side(\nlinear(0))", {{-1, 3}}), "E_CONSTRAINT: line 2, column 1: linear");
   CHECK(NetworkPlan("sequential(embedding(7, 2))", {{-1, 3}}).vocabulary() == 7);
 }
+
+TEST_CASE("a user's layer keeps a name that has since been built in") {
+  register_layer("global_pool()", [](LayerCall&) { return Sigmoid(); });
+  const Tensor own = Network("global_pool()", {{-1, 1}})(zeros({1, 1}));
+  register_layer("global_pool()", GlobalPool::from_call);
+  CHECK(own.item() == 0.5);
+}

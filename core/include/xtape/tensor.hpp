@@ -154,8 +154,8 @@ struct Tensor::State : detail::Counted {
 
   DType dtype;
   bool requires_grad = false;
-  bool is_parameter = false;
-  bool was_frozen = false;
+  bool is_parameter : 1 = false;  // as bits, so that the whole is two cache lines
+  bool was_frozen : 1 = false;
   std::atomic<bool> grad_is_locked = false;
   // A serial number and a position rather than a pointer, so that a tensor can outlive its tape.
   int slot = 0;

@@ -25,9 +25,11 @@ class NameTable {
  public:
   using Entries = std::map<std::string, Entry>;
 
-  /// `kind` is what an entry is called: "loss".
-  NameTable(std::string kind, Entries built_in) : kind_(std::move(kind)), entries_(std::move(built_in)) {
-    for (const auto& [name, entry] : entries_) built_in_.insert(name);
+  /// `kind` is what an entry is called: "loss". The built-in names in `yielding` may be taken all the same.
+  NameTable(std::string kind, Entries built_in, const std::set<std::string>& yielding = {})
+      : kind_(std::move(kind)), entries_(std::move(built_in)) {
+    for (const auto& [name, entry] : entries_)
+      if (!yielding.contains(name)) built_in_.insert(name);
   }
 
   void add(const std::string& name, Entry entry) {
