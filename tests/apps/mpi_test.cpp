@@ -54,8 +54,9 @@ TEST_CASE("after one rank is killed, the run resumes on another number of ranks"
 }
 
 TEST_CASE("a program may connect many times, and use MPI beside xtape") {
-  for (const std::string argument : {"", " own"}) {
-    const Outcome outcome = Workplace().shell(mpirun + "--bind-to none -n 2 " XTAPE_MPI_HOST + argument);
+  const std::string host = mpirun + "--bind-to none -n 2 " XTAPE_MPI_HOST;
+  for (const char* argument : {"", " own"}) {
+    const Outcome outcome = Workplace().shell(host + argument);
     CHECK(outcome.ended(0));
     CHECK(outcome.out == "all held\nall held\n");
   }

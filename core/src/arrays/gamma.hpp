@@ -69,8 +69,8 @@ class Polygamma {
     }
     const double inverse = 1 / x;
     double series = 0;
-    for (auto next = coefficients_.rbegin(); next != coefficients_.rend(); ++next)
-      series = (series + *next) * (inverse * inverse);
+    for (size_t k = coefficients_.size(); k-- > 0;)
+      series = (series + coefficients_[k]) * (inverse * inverse);
     return sum + nth_power(inverse) * ((n_ == 0 ? -std::log(x) : 1.0 / n_) + inverse / 2 + series);
   }
 

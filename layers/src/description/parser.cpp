@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include <xtape/check.hpp>
 
@@ -194,7 +195,9 @@ Call parse_signature(std::string_view text) {
 std::string to_text(const Literal& value) {
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "True" : "False";
   if (const auto* integer = std::get_if<int64_t>(&value)) return std::to_string(*integer);
-  if (const auto* fraction = std::get_if<double>(&value)) return fmt::format("{:#}", *fraction);
+  if (const auto* fraction = std::get_if<double>(&value))
+    return *fraction == std::trunc(*fraction) ? fmt::format("{:.1f}", *fraction)
+                                              : fmt::format("{}", *fraction);
   if (const auto* text = std::get_if<std::string>(&value)) return '"' + *text + '"';
   return "None";
 }

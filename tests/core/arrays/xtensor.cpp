@@ -54,7 +54,7 @@ TEST_CASE("an unsigned number that int64 cannot hold is an error") {
 }
 
 TEST_CASE("calls without a tensor keep their meaning") {
-  CHECK(floor(2.5) + round(2.5F) + remainder(5, 3) + atan2(0, 1) + tan(0) == 4);
+  CHECK(floor(2.5) + round(2.5) + remainder(5, 3) + atan2(0, 1) + tan(0) == 4);
   CHECK(norm(std::complex<double>(3, 4)) == 25);
   std::vector<int> numbers = {2, 1};
   sort(numbers.begin(), numbers.end());
@@ -65,5 +65,6 @@ TEST_CASE("calls without a tensor keep their meaning") {
                 Expression<decltype(atan2(a, a))>);
   static_assert(Expression<decltype(prod(a))> && Expression<decltype(flip(a, 0))> &&
                 Expression<decltype(stddev(a))>);
-  static_assert(std::is_same_v<decltype(any(a > 1)), bool> && std::is_same_v<decltype(a == a), bool>);
+  static_assert(std::is_same_v<decltype(any(a > 1)), bool>);
+  static_assert(std::is_same_v<decltype(a == floor(a)), bool>);
 }
