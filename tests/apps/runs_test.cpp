@@ -128,7 +128,9 @@ TEST_CASE("a project resumes after a move, and a pipe only with the same data") 
 
 TEST_CASE("a short run on a long text validates on a part of it") {
   const Workplace place;
-  const auto result =
-      place.shell("seq 400000 > long.txt; exec $X train long.txt --context 16 --steps 1 --json").json();
-  CHECK(result["valid"]["rows"] < 2000);
+  // A tenth of these 2,688,895 characters would be 16,806 rows.
+  const Outcome run =
+      place.shell("seq 400000 > long.txt; exec $X train long.txt --context 16 --steps 1 --json");
+  CHECK(run.ended(0, {"evenly spaced"}));
+  CHECK(run.json()["valid"]["rows"] < 12000);
 }

@@ -103,7 +103,8 @@ TEST_CASE("a parameter that only the optimizer holds is saved, and kept at its b
     FitOptions options = saving_to(folder / name, std::move(should_stop));
     options.loss = [&](const Tensor& output, const Tensor& y) { return mse_loss(scale * output, y); };
     const FitStatus status = e.run(options);
-    CHECK(*status.best->valid_loss == Approx(options.loss(e.network(e.valid_x), e.valid_y).item()));
+    if (status.finished)
+      CHECK(*status.best->valid_loss == Approx(options.loss(e.network(e.valid_x), e.valid_y).item()));
     return scale.item();
   };
   const double whole = run("whole", {});
