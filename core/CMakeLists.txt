@@ -33,6 +33,8 @@ function(xtape_kernels set instructions)
   target_compile_options(xtape_${set} PRIVATE $<IF:$<CONFIG:Debug>,-O2,-O3> -falign-loops=64 -ffp-contract=fast
                          -fno-math-errno -fno-trapping-math -fwrapv -Wno-psabi "$<$<CXX_COMPILER_ID:GNU>:${for_gnu}>"
                          "SHELL:${instructions}")
+  # xsimd converts every lane to an integer, and then discards those that were out of range.
+  target_compile_options(xtape_${set} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=float-cast-overflow>)
   target_sources(xtape_core PRIVATE $<TARGET_OBJECTS:xtape_${set}>)
 endfunction()
 
