@@ -18,6 +18,9 @@ function(xtape_library name)
   target_include_directories(xtape_${name} PRIVATE include src)
   target_compile_features(xtape_${name} PUBLIC cxx_std_20)
   target_compile_options(xtape_${name} PRIVATE -fno-semantic-interposition) # or -fPIC stops inlining
+  # A library is a few large objects, of which a program should keep only the functions that it uses.
+  target_compile_options(xtape_${name} PRIVATE -ffunction-sections -fdata-sections)
+  target_link_options(xtape_${name} INTERFACE LINKER:--gc-sections)
   target_link_libraries(xtape_${name} PUBLIC ${ARGN})
   xtape_export(xtape_${name} ${name})
 endfunction()

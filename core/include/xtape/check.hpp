@@ -1,6 +1,11 @@
 #pragma once
 
+#include <fmt/core.h>
+// The larger header would add half a second to every program's compile, but from 11 on only it has
+// fmt::format.
+#if FMT_VERSION >= 110000
 #include <fmt/format.h>
+#endif
 
 #include <xtape/error.hpp>
 #include <xtape/shape.hpp>
