@@ -21,6 +21,7 @@ Verdict Outcome::ended(int expected, const std::vector<std::string>& words) cons
 }
 
 Process::Process(const TempFolder& folder, const std::string& command) {
+  std::signal(SIGHUP, SIG_DFL);  // under nohup the program would inherit its being ignored
   std::string script = fmt::format("cd '{}'; exec >'{}' 2>'{}'; X='{}'; {}", folder.path().string(),
                                    streams_.write("out", "").string(), streams_.write("err", "").string(),
                                    XTAPE_PROGRAM, command);

@@ -92,11 +92,12 @@ TEST_CASE("of runs that race, one gets a named folder, and each gets a numbered 
 
 TEST_CASE("a folder serves no weights until some are trained") {
   const Workplace place;
-  const std::string endless = "exec $X " + small_run + "--steps 1000000000 --patience 0 --out ";
+  const std::string endless =
+      "exec $X " + small_run + "--steps 1000000000 --patience 0 --checkpoint-seconds 1e6 --out ";
   for (const int signal : {SIGKILL, SIGHUP}) {
     const std::string run = std::to_string(signal);
     Process running(place, endless + run);
-    wait_until([&] { return place.has(run + "/metrics.jsonl"); });
+    wait_until([&] { return place.has(run + "/checkpoint.safetensors"); });
     running.send(signal);
     CHECK(running.wait().ended(128 + signal));
     const Outcome served = place.xtape("predict " + run + " houses.csv");
