@@ -19,16 +19,18 @@ Batch with_each(Batch batch, Change change) {
   return batch;
 }
 
+Tensor& place_of(Batch& batch, const std::string& name) {
+  if (name == "lengths") return batch.lengths;
+  return name == "x" ? batch.x : name == "y" ? batch.y : batch.others[name];
+}
+
 }  // namespace
 
 Batch Batch::of(const Named& tensors) {
   Batch batch;
   for (const auto& [name, tensor] : tensors) {
     require(tensor.defined(), "Batch", "the tensor \"{}\" is undefined", name);
-    (name == "x"         ? batch.x
-     : name == "y"       ? batch.y
-     : name == "lengths" ? batch.lengths
-                         : batch.others[name]) = tensor;
+    place_of(batch, name) = tensor;
   }
   return batch;
 }
@@ -50,6 +52,23 @@ std::vector<std::pair<std::string, Tensor>> Batch::all() const {
   return named;
 }
 
+Batch Batch::take(std::span<const int64_t> rows) const {
+  const Tensor index(rows, {rows.size()});
+  return with_each(*this, [&](const Tensor& all) { return index_select(all, 0, index); });
+}
+
+Batch Batch::join(const std::vector<Batch>& parts) {
+  require(!parts.empty(), "Batch", "expected at least one batch to join");
+  Named joined;
+  for (const auto& [name, first] : parts.front().all()) {
+    std::vector<Tensor> each;
+    each.reserve(parts.size());
+    for (const Batch& part : parts) each.push_back(part[name]);
+    joined[name] = concat(each);
+  }
+  return of(joined);
+}
+
 Dataset::Dataset(const Tensor& x, const Tensor& y, const Tensor& lengths)
     : Dataset(in_memory({x, y, lengths})) {}
 
@@ -69,10 +88,7 @@ Dataset Dataset::in_memory(Batch whole) {
     require(whole.lengths.rank() == 1, "Dataset", "expected lengths [{}], got {}", first.shape()[0],
             whole.lengths.shape());
   }
-  const auto gather = [whole](Rows rows) {
-    const Tensor index(rows, {rows.size()});
-    return with_each(whole, [&](const Tensor& all) { return index_select(all, 0, index); });
-  };
+  const auto gather = [whole](Rows rows) { return whole.take(rows); };
   const auto checksum = [tensors] {
     uint32_t sum = 0;
     for (const auto& [name, tensor] : tensors) sum = checksum_of(tensor.bytes(), sum);
@@ -110,6 +126,19 @@ Dataset Dataset::subset(std::vector<int64_t> rows) const {
     return checksum_of(std::as_bytes(std::span(*kept)), whole());
   };
   return {std::ssize(*kept), gather_kept, checksum_ ? checksum_kept : Checksum()};
+}
+
+Dataset Dataset::with(const std::string& name, const Tensor& values) const {
+  const Dataset added = of({{name, values}});
+  require(added.rows() == rows_, "Dataset", "{} {} must have a position for each of {} examples", name,
+          values.shape(), rows_);
+  const auto gather_both = [rest = *this, added, name](Rows rows) {
+    Batch batch = rest.gather(rows);
+    place_of(batch, name) = added.gather(rows)[name];
+    return batch;
+  };
+  return {rows_, gather_both,
+          [rest = *this, values] { return checksum_of(values.bytes(), rest.checksum()); }};
 }
 
 }  // namespace xtape

@@ -3,6 +3,7 @@
 #include <xtape/core.hpp>
 #include <xtape/files.hpp>
 #include <xtape/fit.hpp>
+#include <xtape/folds.hpp>
 #include <xtape/layers.hpp>
 #include <xtape/model.hpp>
 #include <xtape/optim.hpp>

@@ -14,9 +14,18 @@ namespace {
 
 bool is_sound(const Feature& feature) {
   const auto positive = [](double value) { return std::isfinite(value) && value > 0; };
-  return std::isfinite(feature.mean) && positive(feature.scale) &&
+  return std::isfinite(feature.mean) && positive(feature.scale) && feature.knee >= 0 && feature.lead >= 0 &&
          feature.categories.size() <= max_categories && feature.first_year >= 0 &&
          feature.first_year < 10000 && std::all_of(feature.periods.begin(), feature.periods.end(), positive);
+}
+
+bool fits_errors(const Encoding& e) {
+  const auto is_whole = [](const std::vector<ErrorBand>& bands) {
+    return !bands.empty() &&
+           std::ranges::none_of(bands, [](const ErrorBand& band) { return band.quantiles.empty(); });
+  };
+  return e.errors.empty() ||
+         (std::ssize(e.errors) == e.output.back() && std::ranges::all_of(e.errors, is_whole));
 }
 
 bool fits_table(const Encoding& e) {
@@ -28,6 +37,8 @@ bool fits_table(const Encoding& e) {
   if (series ? e.horizon < 1 || e.horizon > e.output[1] || e.time.type == Feature::Type::category
              : e.horizon != 0)
     return false;
+  const auto is_in_reach = [&](const Feature& input) { return input.lead <= e.horizon; };
+  if (!std::ranges::all_of(e.inputs, is_in_reach) || e.season < 0 || e.season > INT32_MAX) return false;
   const int64_t values = std::max<int64_t>(e.horizon, 1) * std::ssize(e.targets);
   return values == (e.classifies() ? 1 : e.output[1]);
 }
@@ -73,6 +84,7 @@ std::string find_fault(const Encoding& e, const NetworkPlan& plan) {
       (!e.class_shares.empty() && e.class_shares.size() != e.classes.size())) {
     return fmt::format("{} classes do not fit the output {}", e.classes.size(), e.output);
   }
+  if (!fits_errors(e)) return "the record of the model's errors is damaged";
   const bool fits = e.kind == DataKind::arrays ? fits_arrays(e)
                     : e.kind == DataKind::text ? fits_text(e)
                                                : fits_table(e);

@@ -89,7 +89,8 @@ Checkpoint Checkpoint::read(const std::filesystem::path& path) {
           .history = unpack_history(stored("history", DType::float64, is_history)),
           .weights = take_under(file.tensors, "weights."),
           .best_weights = take_under(file.tensors, "best."),
-          .optimizer = take_under(file.tensors, "optimizer.")};
+          .optimizer = take_under(file.tensors, "optimizer."),
+          .average = take_under(file.tensors, "average.")};
 }
 
 void Checkpoint::require_settings(const std::filesystem::path& path, const Settings& users,
@@ -121,6 +122,7 @@ void Checkpoint::write(const std::filesystem::path& path) const {
   put_under(file.tensors, "weights.", weights);
   put_under(file.tensors, "best.", best_weights);
   put_under(file.tensors, "optimizer.", optimizer);
+  put_under(file.tensors, "average.", average);
   put_under(file.metadata, "settings.", settings);
   put_under(file.metadata, "fit.", loop_settings);
   write_sealed(path, std::move(file));

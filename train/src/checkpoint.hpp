@@ -15,7 +15,7 @@ struct Checkpoint {
   int64_t step = 0;
   PooledLoss train_loss = {};  // since the latest measurement
   std::vector<Measurement> history = {};
-  State weights = {}, best_weights = {}, optimizer = {};
+  State weights = {}, best_weights = {}, optimizer = {}, average = {};
 
   static Checkpoint read(const std::filesystem::path& path);
   /// Fails unless the run that wrote it had these settings.

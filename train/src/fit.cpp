@@ -4,6 +4,7 @@
 
 #include <xtape/check.hpp>
 #include <xtape/fit.hpp>
+#include <xtape/moving_average.hpp>
 #include <xtape/random.hpp>
 
 #include "checkpoint.hpp"
@@ -21,6 +22,21 @@ int64_t step_budget(const FitOptions& options, int64_t epoch) {
   return options.epochs * epoch;
 }
 
+/// While it lives, the module holds its averaged weights, if there are any.
+class Averaged {
+ public:
+  explicit Averaged(std::optional<MovingAverage>& average) : average_(average) { swap(); }
+  ~Averaged() { swap(); }
+  Averaged(const Averaged&) = delete;
+  Averaged& operator=(const Averaged&) = delete;
+
+ private:
+  void swap() {
+    if (average_) average_->swap();
+  }
+  std::optional<MovingAverage>& average_;
+};
+
 class Trainer {
  public:
   Trainer(Module& module, const Dataset& data, Optimizer& optimizer, const FitOptions& options, int64_t seed)
@@ -28,6 +44,7 @@ class Trainer {
     const int64_t epoch = steps_per_epoch(data.rows(), options.batch);
     status_.steps = step_budget(options, epoch);
     measure_every_ = options.measure_every > 0 ? options.measure_every : epoch;
+    if (options.average > 0) average_.emplace(module, options.average);
     if (!options.checkpoint.empty() || peers_.count() > 1) loop_settings_ = describe_loop();
   }
 
@@ -76,6 +93,7 @@ class Trainer {
     const double norm = clip_grad_norm(parameters_, options_.clip > 0 ? options_.clip : HUGE_VAL);
     if (!std::isfinite(loss.value()) || !std::isfinite(norm)) diagnose(sampler);
     optimizer_.step();
+    if (average_) average_->update();
     ++status_.step;
     status_.loss = loss.value();
     train_loss_.add(loss);
@@ -95,6 +113,13 @@ class Trainer {
     if (!due || status_.step == (status_.history.empty() ? 0 : status_.history.back().step)) return false;
     for (const auto& entry : weights_.entries())
       if (!entry.is_parameter) peers_.copy_from_first(*entry.tensor);
+    const bool measured = measure();
+    if (measured && options_.on_measure) options_.on_measure(status_);
+    return measured;
+  }
+
+  bool measure() {
+    const Averaged averaged(average_);
     Measurement now{status_.step, optimizer_.lr(), train_loss_.value()};
     if (options_.valid.rows() > 0) {
       // The same noise each time, so that an objective that draws some is compared fairly from step to step.
@@ -105,8 +130,7 @@ class Trainer {
     }
     train_loss_ = {};
     remember(now);
-    if (now.valid_loss && status_.best == now) best_weights_ = weights_.snapshot();
-    if (options_.on_measure) options_.on_measure(status_);
+    if ((now.valid_loss || average_) && status_.best == now) best_weights_ = weights_.snapshot();
     return true;
   }
 
@@ -124,9 +148,16 @@ class Trainer {
   void save() {
     saved_at_ = Clock::now();
     if (options_.checkpoint.empty() || peers_.rank() != 0) return;
-    const Checkpoint checkpoint{options_.settings,   loop_settings_, seed_,
-                                status_.step,        train_loss_,    status_.history,
-                                weights_.snapshot(), best_weights_,  optimizer_.state()};
+    const Checkpoint checkpoint{options_.settings,
+                                loop_settings_,
+                                seed_,
+                                status_.step,
+                                train_loss_,
+                                status_.history,
+                                weights_.snapshot(),
+                                best_weights_,
+                                optimizer_.state(),
+                                average_ ? average_->state() : State()};
     if (const std::string name = checkpoint.find_unsound(weights_); !name.empty())
       throw Error(ErrorCode::numeric, "there is a NaN or an infinity in " + name);
     if (options_.on_checkpoint)
@@ -147,6 +178,7 @@ class Trainer {
     // The settings vouch for the module's shapes, so only the optimizer can refuse: it goes first.
     optimizer_.load_state(checkpoint.optimizer);
     weights_.restore(checkpoint.weights);
+    if (average_) average_->load_state(checkpoint.average);
     best_weights_ = std::move(checkpoint.best_weights);
     seed_ = checkpoint.seed;
     train_loss_ = checkpoint.train_loss;
@@ -178,6 +210,7 @@ class Trainer {
         {"batch", std::to_string(options_.batch)},       {"measure_every", std::to_string(measure_every_)},
         {"patience", std::to_string(options_.patience)}, {"warmup", std::to_string(options_.warmup)},
         {"clip", fmt::format("{}", options_.clip)}};
+    if (average_) described["average"] = fmt::format("{}", options_.average);
     for (const auto& entry : Members::of(module_).tensors)
       described["the tensor " + entry.name] =
           fmt::format("{} {}", entry.tensor->dtype(), entry.tensor->shape());
@@ -192,6 +225,7 @@ class Trainer {
   const Peers peers_{options_.ranks};
   const Evaluator evaluator_{module_, options_, peers_};
   Weights weights_{module_, optimizer_};
+  std::optional<MovingAverage> average_;
   int64_t seed_, measure_every_ = 0;
   Settings loop_settings_;
 
@@ -209,8 +243,8 @@ FitStatus fit(Module& module, const Dataset& data, Optimizer& optimizer, const F
   try {
     require(options.loss || options.objective, "fit", "expected a loss or an objective");
     require(options.steps >= 0 && options.measure_every >= 0 && options.patience >= 0 &&
-                options.warmup >= 0 && options.clip >= 0,
-            "fit", "steps, measure_every, patience, warmup and clip cannot be negative");
+                options.warmup >= 0 && options.clip >= 0 && options.average >= 0,
+            "fit", "steps, measure_every, patience, warmup, clip and average cannot be negative");
     require(options.patience == 0 || options.valid.rows() > 0, "fit", "patience needs validation data");
     require(!options.resume || !options.checkpoint.empty(), "fit", "resume needs the path of a checkpoint");
     const int64_t seed = *randint(0, int64_t{1} << 53, {1}).data<int64_t>();

@@ -8,13 +8,20 @@
 namespace xtape {
 namespace {
 
+template <class Options>
+NamedLoss built_in_loss(detail::LossFunction<Options> loss, Predicts predicts) {
+  return {loss, predicts, [loss](const Tensor& output, const Tensor& target) {
+            return loss(output, target, {.reduction = Reduction::none});
+          }};
+}
+
 detail::NameTable<NamedLoss>& loss_table() {
   using enum Predicts;
   static auto* table = new detail::NameTable<NamedLoss>(  // for the life of the program
-      "loss", {{"mse", {mse_loss, numbers}},
-               {"l1", {l1_loss, numbers}},
-               {"huber", {huber_loss, numbers}},
-               {"cross_entropy", {cross_entropy, classes}}});
+      "loss", {{"mse", built_in_loss(mse_loss, numbers)},
+               {"l1", built_in_loss(l1_loss, numbers)},
+               {"huber", built_in_loss(huber_loss, numbers)},
+               {"cross_entropy", built_in_loss(cross_entropy, classes)}});
   return *table;
 }
 

@@ -55,6 +55,8 @@ EncodedRows::EncodedRows(const std::vector<Feature>& features, int64_t rows,
       for (int64_t r = 0; r < rows; ++r) {
         inputs::encode_number(values[r], f.mean, f.scale, f.periods.data(), f.periods.size(), f.indicator,
                               out + r * stride + offsets[i]);
+        if (!f.clipped && !std::isnan(values[r]))
+          out[r * stride + offsets[i]] = (values[r] - f.mean) / f.scale;
       }
     });
   }

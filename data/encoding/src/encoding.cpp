@@ -1,9 +1,12 @@
 #include <xtape/encoding.hpp>
 
+#include <algorithm>
+
+#include <xtape/arrays.hpp>
 #include <xtape/check.hpp>
 #include <xtape/nn.hpp>
-#include <xtape/ops.hpp>
 
+#include "encoded_rows.hpp"
 #include "kinds.hpp"
 
 namespace xtape {
@@ -12,16 +15,41 @@ int64_t Feature::width() const {
   return (type == Type::category ? std::ssize(categories) + pooled : 1 + 2 * std::ssize(periods)) + indicator;
 }
 
-Tensor Encoding::decode(const Tensor& outputs) const {
-  const Tensor wide = detach(outputs).to(DType::float64);
-  if (classifies()) return softmax(wide);
+std::string Feature::title() const { return lead == 0 ? name : fmt::format("{}+{}", name, lead); }
+
+namespace {
+
+/// A field of the targets for each of `width` outputs: a series repeats its targets for each step ahead.
+template <class Field>
+Tensor for_each_output(const std::vector<Feature>& targets, int64_t width, Field Feature::*field) {
+  pool::Vector<double> values(width);
+  for (int64_t i = 0; i < width; ++i) values[i] = targets[i % targets.size()].*field;
+  return {values, {width}};
+}
+
+}  // namespace
+
+Tensor Encoding::decode_targets(const Tensor& y) const {
+  const Tensor wide = detach(y).to(DType::float64);
   if (targets.empty()) return wide.clone();
-  pool::Vector<double> means, scales;
-  for (int64_t i = 0; i < wide.shape().back(); ++i) {  // a series repeats its targets for each step ahead
-    const Feature& target = targets[i % targets.size()];
-    means.push_back(target.mean), scales.push_back(target.scale);
-  }
-  return wide * Tensor(scales, {scales.size()}) + Tensor(means, {means.size()});
+  const auto each = [&](auto field) { return for_each_output(targets, wide.shape().back(), field); };
+  Tensor values = wide * each(&Feature::scale) + each(&Feature::mean);
+  if (std::ranges::none_of(targets, &Feature::knee)) return values;
+  const Tensor knees = each(&Feature::knee);
+  return where(knees, knees * sinh(values), values);
+}
+
+Tensor Encoding::decode(const Tensor& outputs) const {
+  if (classifies()) return softmax(detach(outputs).to(DType::float64));
+  Tensor values = decode_targets(outputs);
+  if (std::ranges::none_of(targets, &Feature::non_negative)) return values;
+  return where(for_each_output(targets, values.shape().back(), &Feature::non_negative), maximum(values, 0),
+               values);
+}
+
+std::vector<int64_t> Encoding::offsets() const {
+  const pool::Vector<int64_t> starts = data::input_offsets(inputs);
+  return {starts.begin(), starts.end() - 1};
 }
 
 Tensor Encoding::guess(const Batch& batch, DType dtype) const {

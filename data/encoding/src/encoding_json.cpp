@@ -6,6 +6,10 @@
 
 #include <xtape/check.hpp>
 
+namespace xtape {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorBand, until, quantiles)
+}
+
 namespace xtape::data {
 namespace {
 
@@ -32,9 +36,9 @@ struct FieldWriter {
   void operator()(const char* key, Enum value, Names names) {
     out[key] = names[static_cast<size_t>(value)];
   }
-  /// A field that format 1 lacks, with the value that means what format 1 did.
+  /// A field that older files lack, with the value that means what they did.
   template <class T, class... Rest>
-  void added(const char* key, const T& value, T /*in_format_1*/, Rest&... names) {
+  void added(const char* key, const T& value, T /*in_older_files*/, Rest&... names) {
     (*this)(key, value, names...);
   }
   void operator()(const char* key, const Feature& feature);
@@ -62,8 +66,8 @@ struct FieldReader {
     value = static_cast<Enum>(found - names.begin());
   }
   template <class T, class... Rest>
-  void added(const char* key, T& value, T in_format_1, Rest&... names) const {
-    value = in_format_1;
+  void added(const char* key, T& value, T in_older_files, Rest&... names) const {
+    value = in_older_files;
     if (in.contains(key)) (*this)(key, value, names...);
   }
   void operator()(const char* key, Feature& feature) const;
@@ -74,13 +78,15 @@ template <class Visit, class F>
 Visit feature_fields(Visit field, F& f) {
   field("name", f.name), field("type", f.type, type_names), field("mean", f.mean), field("scale", f.scale);
   field("indicator", f.indicator);
-  field.added("order", f.order, int64_t{0});
+  field.added("order", f.order, int64_t{0}), field.added("lead", f.lead, int64_t{0});
   if (f.type == Feature::Type::category) {
     field("categories", f.categories), field("pooled", f.pooled);
     field.added("matching", f.matching, Matching::format_1, matching_names);
     return field;
   }
   field.added("least", f.least, 0.0), field.added("most", f.most, 0.0);
+  field.added("clipped", f.clipped, true);
+  field.added("knee", f.knee, 0.0), field.added("non_negative", f.non_negative, false);
   if (f.type == Feature::Type::date) {
     field("periods", f.periods), field("date_format", f.date_format);
     field.added("first_year", f.first_year, 0);
@@ -99,6 +105,10 @@ Visit encoding_fields(Visit field, E& e) {
   field("horizon", e.horizon), field("time", e.time), field("flat_labels", e.flat_labels);
   field("columns", e.columns), field("had_header", e.had_header);
   field("separator", e.separator), field("decimal", e.decimal);
+  field.added("seed", e.seed, uint64_t{0}), field.added("errors", e.errors, {});
+  field.added("group", e.group, {}), field.added("weight", e.weight, {}), field.added("series", e.series, {});
+  field.added("step", e.step, 0.0), field.added("workdays", e.workdays, false);
+  field.added("season", e.season, int64_t{0});
   return field;
 }
 

@@ -25,6 +25,10 @@ struct Batch {
   const Tensor& operator[](std::string_view name) const;
   /// Every tensor that is defined: x, y and lengths, and then the others by name.
   std::vector<std::pair<std::string, Tensor>> all() const;
+  /// The examples at these positions.
+  Batch take(std::span<const int64_t> rows) const;
+  /// The examples of several batches that have the same names.
+  static Batch join(const std::vector<Batch>& parts);
 };
 
 /// Numbered examples, gathered a batch at a time. It is cheap to copy.
@@ -48,6 +52,8 @@ class Dataset {
   Batch gather(int64_t first, int64_t end) const;
   /// The examples at `rows`, numbered from 0.
   Dataset subset(std::vector<int64_t> rows) const;
+  /// With one more tensor, which has a position for each example.
+  Dataset with(const std::string& name, const Tensor& values) const;
   /// Of the content, so that a run does not resume on other data. 0 for a source that was given none.
   uint32_t checksum() const { return checksum_ ? checksum_() : 0; }
 

@@ -42,6 +42,8 @@ class NetworkPlan {
 
   /// What `state()` of the built network holds, in the order of its members: "n2.n0.weight".
   std::vector<TensorPlan> tensors() const;
+  /// Whether some layer, at any depth, is a call of this name.
+  bool has(std::string_view operation) const;
   int64_t parameter_count() const { return parameter_count_; }
 
   /// Bytes of one copy of the parameters. Doubles, since they need not fit any memory.
@@ -58,7 +60,8 @@ class NetworkPlan {
   /// Whether calls with a Cache, a piece at a time, give what one call on the whole sequence gives.
   bool streams() const;
 
-  /// A table of the layers and their shapes, with no line end after its last line.
+  /// A table of the layers and their shapes, with no line end after its last line. Of an ensemble it shows
+  /// one member.
   std::string summary() const { return summary(dtype()); }
   std::string summary(DType shown) const;
 

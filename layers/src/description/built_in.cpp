@@ -10,6 +10,10 @@ void detail::list_built_in_layers(const std::function<void(const std::string&, L
   add("repeat(count, ...)", {});
   layer("residual(...)", Residual::from_call);
   layer("sequential(...)", Sequential::from_call);
+  layer("ensemble(count, ...)", Ensemble::from_call);
+  layer("linear_path(...)", LinearPath::from_call);
+  layer("relative(targets=1, skip=0, level=False, rescale=False, ...)", Relative::from_call);
+  layer("number_embedding(numbers=None, width=4, bins=16)", NumberEmbedding::from_call);
   layer("linear(out=None, bias=True)", Linear::from_call);
   layer(R"(feed_forward(hidden, activation="gelu", dropout=0.0, bias=True))", FeedForward::from_call);
   layer("swiglu(hidden)", SwiGlu::from_call);

@@ -54,12 +54,27 @@ class Parser {
     if (depth > max_nesting) fail_at(place, fmt::format("nested deeper than the limit of {}", max_nesting));
     while (skip_blanks(true), !accept(')')) {
       if (rest_.empty()) fail_at(place, fmt::format("the '(' of {} is never closed with ')'", name));
+      const size_t layers_before = result.layers.size();
       add_argument(result, depth);
+      // Layers may stand as they do outside any container.
+      if (result.layers.size() > layers_before && skip_layer_ends()) {
+        accept(',');
+        continue;
+      }
       skip_blanks(true);
       if (!accept(',') && peek() != ')' && !rest_.empty())
         expected(fmt::format("',' or the ')' of {}", name));
     }
     return result;
+  }
+
+  /// Whether a ';' or a line end comes next. It passes over all of them.
+  bool skip_layer_ends() {
+    skip_blanks(false);
+    const bool found = peek() == ';' || is_line_end(peek());
+    do skip_blanks(true);
+    while (accept(';'));
+    return found;
   }
 
   void add_argument(Call& to, int depth) {

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include <xtape/check.hpp>
 
@@ -31,10 +30,14 @@ auto at(const Call& call, Action action) {
   }
 }
 
-int64_t repeat_count(const Call& call) {
-  const LayerCall bound = bind_arguments(call, *find_layer_kind(call.name, call.place));
+/// How many copies of its layers a call stands for.
+int64_t copies_in(const Call& call) {
+  const auto kind = find_layer_kind(call.name, call.place);
+  if (call.name != "repeat" && !(call.name == "ensemble" && kind->built_in)) return 1;
+  const LayerCall bound = bind_arguments(call, *kind);
   const int64_t count = at(call, [&] { return bound.integer("count"); });
-  if (count < 0) fail_at(call.place, fmt::format("repeat: the count is {}", count), ErrorCode::constraint);
+  if (count < 0)
+    fail_at(call.place, fmt::format("{}: the count is {}", call.name, count), ErrorCode::constraint);
   return count;
 }
 
@@ -47,10 +50,9 @@ int64_t count_layers(const std::vector<Call>& calls) {
               call.name + " takes no layers as arguments; containers such as residual do");
     }
     const int64_t inside = count_layers(call.layers);
-    total += call.name == "repeat"
-                 ? std::max<int64_t>(
-                       std::min(repeat_count(call), max_layers + 1) * std::max<int64_t>(inside, 1), 1)
-                 : 1 + inside;
+    const int64_t copies = std::min(copies_in(call), max_layers + 1);
+    total += call.name == "repeat" ? std::max<int64_t>(copies * std::max<int64_t>(inside, 1), 1)
+                                   : 1 + copies * inside;
     if (total > max_layers) fail_at(call.place, "the description unrolls past the limit of 100,000 layers");
   }
   return total;
@@ -76,7 +78,7 @@ void unroll(const std::vector<Call>& calls, std::vector<const Call*>& unrolled) 
       continue;
     }
     if (given_name(call)) fail_at(call.place, "repeat unrolls in place, so it takes no name");
-    for (int64_t left = repeat_count(call); left > 0; --left) unroll(call.layers, unrolled);
+    for (int64_t left = copies_in(call); left > 0; --left) unroll(call.layers, unrolled);
   }
 }
 
@@ -98,8 +100,9 @@ class Planner {
     unroll(written, calls);
   }
 
-  const LayerPlan& add(const Call& call, const Shape& input, int64_t wanted_width, bool chained) {
-    std::string name = unique_name(call);
+  const LayerPlan& add(size_t index, const Shape& input, int64_t wanted_width, bool chained) {
+    const Call& call = *calls[index];
+    std::string name = unique_name(call, index);
     // A repeat meets the same layer with the same input again and again, and resolves it once.
     Resolved& known = resolved_[&call];
     if (!call.layers.empty() || known.layer.input != input || known.layer.wanted_width != wanted_width)
@@ -141,7 +144,7 @@ class Planner {
     layer.streams = kind->built_in;
     layer.layer_count = inner.calls.size();
     layer.make_inner = [&](size_t index, const Shape& shape, bool chained) {
-      const LayerPlan& child = inner.add(*inner.calls[index], shape, layer.wanted_width, chained);
+      const LayerPlan& child = inner.add(index, shape, layer.wanted_width, chained);
       return InnerLayer{child.name, std::make_unique<Placeholder>(inner.layers.size() - 1), child.output};
     };
     const detail::Planning stand_ins;
@@ -172,9 +175,11 @@ class Planner {
     if (listed > 0 && layer.vocabulary == 0) layer.vocabulary = layer.children.front().vocabulary;
   }
 
-  std::string unique_name(const Call& call) {
+  std::string unique_name(const Call& call, size_t index) {
     std::string name = given_name(call).value_or(fmt::format("n{}", layers.size()));
-    if (!names_.insert(name).second) fail_at(call.place, fmt::format("two layers are named \"{}\"", name));
+    // An ensemble builds each of its layers again for each member.
+    if (names_.try_emplace(name, index).first->second != index)
+      fail_at(call.place, fmt::format("two layers are named \"{}\"", name));
     if (prefix_bytes_ + name.size() > max_path_bytes) {
       fail_at(call.place,
               fmt::format("the layer's dotted name is longer than the limit of {} bytes", max_path_bytes));
@@ -183,8 +188,8 @@ class Planner {
   }
 
   size_t prefix_bytes_;
-  const Call* inferring_ = nullptr;  // the linear() so far
-  std::set<std::string> names_;
+  const Call* inferring_ = nullptr;      // the linear() so far
+  std::map<std::string, size_t> names_;  // each with its place in `calls`
   std::map<const Call*, Resolved> resolved_;
 };
 
@@ -208,8 +213,8 @@ NetworkPlan::NetworkPlan(std::string_view description, const NetworkOptions& opt
 
   Planner planner(calls, 0);
   Shape output = options.input;
-  for (const Call* call : planner.calls)
-    output = planner.add(*call, output, wanted.size() > 1 ? wanted.back() : 0, true).output;
+  for (size_t index = 0; index < planner.calls.size(); ++index)
+    output = planner.add(index, output, wanted.size() > 1 ? wanted.back() : 0, true).output;
   const bool any_batch = !wanted.empty() && (wanted[0] == -1 || output[0] == -1);
   if (!wanted.empty() && (any_batch ? wanted.with(0, output[0]) : wanted) != output) {
     fail_at(

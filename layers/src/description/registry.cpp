@@ -27,9 +27,10 @@ LayerTable::Entries built_in_layers() {
 LayerTable& layer_table() {
   // A stored model may name a user's own layer from before these were built in, and must still open.
   const auto yielding = [] {
-    return std::set<std::string>{"avg_pool2d",  "conv2d",     "conv_transpose2d",  "decoder_layer",
-                                 "global_pool", "group_norm", "grouped_attention", "llama_layer",
-                                 "lstm",        "max_pool2d", "sequential",        "upsample"};
+    return std::set<std::string>{"avg_pool2d",  "conv2d",      "conv_transpose2d",  "decoder_layer",
+                                 "global_pool", "group_norm",  "grouped_attention", "llama_layer",
+                                 "lstm",        "max_pool2d",  "sequential",        "upsample",
+                                 "ensemble",    "linear_path", "number_embedding",  "relative"};
   };
   static auto* table =
       new LayerTable("layer", built_in_layers(), yielding());  // never freed: static destructors may use it

@@ -36,6 +36,18 @@ double values_kept(const std::vector<LayerPlan>& layers) {
   return values;
 }
 
+/// An ensemble's other members are the same again.
+std::vector<LayerPlan> with_one_member(std::vector<LayerPlan> layers) {
+  for (LayerPlan& layer : layers) {
+    if (layer.operation == "ensemble" && layer.children.size() > layer.layer_count) {
+      layer.operation += fmt::format(" of {}", layer.children.size() / layer.layer_count);
+      layer.children.resize(layer.layer_count);
+    }
+    layer.children = with_one_member(std::move(layer.children));
+  }
+  return layers;
+}
+
 std::string with_commas(int64_t number) {
   std::string text = std::to_string(number);
   for (auto at = std::ssize(text) - 3; at > 0; at -= 3) text.insert(at, ",");
@@ -72,6 +84,13 @@ std::vector<TensorPlan> NetworkPlan::tensors() const {
   return all;
 }
 
+bool NetworkPlan::has(std::string_view operation) const {
+  bool found = false;
+  walk_plan(layers_,
+            [&](const LayerPlan& layer, const auto&, const auto&) { found |= layer.operation == operation; });
+  return found;
+}
+
 double NetworkPlan::parameter_bytes() const {
   return static_cast<double>(parameter_count_) * size_of(dtype());
 }
@@ -95,10 +114,11 @@ bool NetworkPlan::streams() const { return std::ranges::all_of(layers_, &LayerPl
 std::string NetworkPlan::summary(DType shown) const {
   using detail::with_batch;
   std::vector<SummaryRow> rows{{"index", "name", "operation", "input shapes", "output shapes"}};
-  walk_plan(layers_, [&](const LayerPlan& layer, const std::string& index, const std::string& name) {
-    rows.push_back(
-        {index, name, layer.operation, "x=" + with_batch(layer.input), "out=" + with_batch(layer.output)});
-  });
+  walk_plan(with_one_member(layers_),
+            [&](const LayerPlan& layer, const std::string& index, const std::string& name) {
+              rows.push_back({index, name, layer.operation, "x=" + with_batch(layer.input),
+                              "out=" + with_batch(layer.output)});
+            });
   return fmt::format("Network: {} -> {}  dtype={}\n{}\nParameters: {}", with_batch(input()),
                      with_batch(output()), shown, aligned(rows), with_commas(parameter_count_));
 }

@@ -57,6 +57,8 @@ struct FitOptions {
   Schedule schedule = {};  // by default the optimizer's rate is left alone
   int64_t warmup = 0;      // steps that do not count against `patience`
   double clip = 0;         // if positive, the largest gradient norm
+  /// If positive, the decay of a MovingAverage of the weights, which is then what is validated and kept.
+  double average = 0;
 
   /// Written at step 0, every `checkpoint_seconds`, on a stop and at the end.
   std::filesystem::path checkpoint = {};

@@ -19,6 +19,7 @@ enum class Predicts { numbers, classes };
 struct NamedLoss {
   Loss loss;
   Predicts predicts;
+  Loss each = {};  // the same before its mean is taken, for weighting; only the built-in ones have it
 };
 
 /// A built-in name cannot be taken.

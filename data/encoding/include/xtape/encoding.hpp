@@ -28,9 +28,26 @@ struct Feature {
   double least = 0, most = 0;                // in training, but for wild values; equal if unknown
   int first_year = 1969;  // of the hundred that two digits stand for; 0 to read dates as strptime alone does
   int64_t order = 0;      // among the network's inputs, where numbers and dates come before categories
+  /// False for a series' past targets, which may outgrow any range. A gap in one repeats the value before it.
+  bool clipped = true;
+  int64_t lead = 0;  // in a series, it is its column's value this many rows later
+  double knee = 0;   // if positive, a target is scaled as asinh(value / knee): a logarithm that allows 0
+  bool non_negative = false;  // whether a target's predictions stop at 0
 
+  /// Its name, with its lead if it has one: "promo+6".
+  std::string title() const;
   /// How many of the network's inputs it fills.
   int64_t width() const;
+};
+
+/// How far off the predictions of one output were, among those below `until`.
+struct ErrorBand {
+  double until = 0;
+  std::vector<float> quantiles = {};  // evenly spaced, of (truth - prediction) / the target's scale
+};
+
+struct Interval {
+  Tensor low, high;
 };
 
 struct Encoding {
@@ -54,12 +71,30 @@ struct Encoding {
   bool had_header = true;
   char separator = 0, decimal = 0;
   bool flat_labels = false;  // whether regression labels were [N], which the network gives as [N, 1]
-  int rules = 2;             // by which training skipped rows: 1 in a model of format 1
+  int rules = 3;             // by which training read and split rows: older models keep theirs
+  uint64_t seed = 0;         // with which rows were dealt into groups
+  std::string group = {}, weight = {}, series = {};  // the columns of those options, if given
+  double step = 0;                                   // the usual time from one row of a series to the next
+  bool workdays = false;                             // whether it skips weekends
+  int64_t season = 0;                                // after how many rows it tends to repeat; 0 if unknown
+  std::vector<std::vector<ErrorBand>> errors = {};   // for each position of the outputs' last axis, if known
 
   /// Whether targets are int64 class indices, with -100 at padding, and outputs are logits.
   bool classifies() const { return !classes.empty(); }
-  /// Outputs or regression targets, as float64 in the targets' own units. Logits become probabilities.
+  /// Outputs as float64 in the targets' own units. Logits become probabilities.
   Tensor decode(const Tensor& outputs) const;
+  /// The same for a regression's targets, which may be negative where predictions cannot.
+  Tensor decode_targets(const Tensor& y) const;
+  /// Where each of `inputs` starts on the network's last axis.
+  std::vector<int64_t> offsets() const;
+
+  /// Fills in `errors`, from a regression's outputs for rows that it was not trained on.
+  void learn_errors(const Tensor& outputs, const Tensor& y);
+  /// Bounds around decoded predictions that hold about this share of the true values.
+  Interval interval(const Tensor& predictions, double coverage) const;
+
+  /// A series' time as text: a date in the form 2024-01-31, with a time of day if it has one, or a number.
+  std::string time_text(double when) const;
   /// A name for each position of a regression's last axis ("rent", "Temp+1"), or the one class column's.
   std::vector<std::string> output_names() const;
 
