@@ -1,5 +1,8 @@
 // A user's loops on xtape's threads.
+#include <atomic>
+#include <chrono>
 #include <set>
+#include <thread>
 
 #include "cases.hpp"
 
@@ -29,6 +32,22 @@ TEST_CASE("a parallel loop visits each item once, in ranges that do not depend o
     CHECK(divisions.size() == 1);
   }
   CHECK_FAILS(parallel_each(-1, [](int64_t) {}), "E_CONSTRAINT", "negative");
+}
+
+TEST_CASE("the rest of a stalled thread's share is taken over", "[threads]") {
+  set_num_threads(0);
+  if (num_threads() < 2) return;
+  set_num_threads(2);
+  // The first item waits for one further on in the same share, which only another thread can reach.
+  std::atomic<bool> was_reached = false;
+  const auto give_up = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+  const auto stall = [&](int64_t i) {
+    if (i == 7) was_reached = true;
+    while (i == 0 && !was_reached && std::chrono::steady_clock::now() < give_up) std::this_thread::yield();
+    if (i == 0 && !was_reached) throw std::runtime_error("nobody came");
+  };
+  CHECK_NOTHROW(parallel_each(16, stall));
+  set_num_threads(0);
 }
 
 TEST_CASE("a short parallel loop is one range") {

@@ -16,38 +16,35 @@
 
 // Waking a thread takes microseconds, which is a tenth of a small model's step. So a worker, once called,
 // stays at a seat for a while, and is handed its shares of each loop directly.
+//
+// Shares are equal, but cores are not: another program may slow one down. So a long share is taken a piece at
+// a time, in plain view, and a thread with nothing to do takes the next piece of anyone's.
 namespace xtape {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 /// Longer than the serial stretches within a training step, and too short to cost an idle program anything.
 constexpr std::chrono::microseconds linger(200);
 
-/// Spins for longer than most gaps between operations, since a yield takes a microsecond to come back from,
-/// then lets any other thread have the core. Returns false if it gave up at the deadline.
-template <class Condition>
-bool wait_until(Condition condition, std::chrono::steady_clock::time_point deadline) {
-  do {
-    for (int spin = 0; spin < 1024; ++spin) {
-      if (condition()) return true;
-#ifdef __x86_64__
-      __builtin_ia32_pause();
-#endif
-    }
-    std::this_thread::yield();
-  } while (std::chrono::steady_clock::now() < deadline);
-  return false;
-}
+/// A piece is long enough to repay its data's move to another cache, and short enough to leave little to wait
+/// for.
+constexpr double least_piece_nanoseconds = 20'000;
+constexpr int64_t most_pieces = 8;
 
 class Seat;
 /// Within a share, the seats that it may divide its own work among, its own first. Outside any, none.
 constinit thread_local std::span<Seat* const> own_seats;
 
-struct Share {
+/// Part of a loop, for one thread.
+struct Range {
   const std::function<void(int64_t, int64_t)>* body;
   int64_t begin, end;
-  std::span<Seat* const> seats;
 
-  std::exception_ptr run() const noexcept {
+  Range part(int64_t number, int64_t parts) const {
+    return {body, begin + (end - begin) * number / parts, begin + (end - begin) * (number + 1) / parts};
+  }
+  std::exception_ptr run(std::span<Seat* const> seats) const noexcept {
     const StandardFloatMode standard;
     const auto outer = std::exchange(own_seats, seats);
     std::exception_ptr error;
@@ -59,6 +56,52 @@ struct Share {
     own_seats = outer;
     return error;
   }
+};
+
+struct Share {
+  Range range;
+  int64_t pieces;
+  std::span<Seat* const> seats;
+
+  std::exception_ptr run() const noexcept;
+};
+
+/// The pieces of one share, where other threads can see them.
+class alignas(64) Pieces {
+ public:
+  /// False if another share is here.
+  bool open(const Share& share) {
+    if (is_open_.exchange(true)) return false;
+    range_ = share.range;
+    untaken_ = unfinished_ = count_ = share.pieces;
+    return true;
+  }
+  /// False if there was none left.
+  bool run_next(std::span<Seat* const> seats) {
+    int64_t untaken = untaken_;
+    while (untaken > 0 && !untaken_.compare_exchange_weak(untaken, untaken - 1)) {
+    }
+    if (untaken == 0) return false;
+    errors_[count_ - untaken] = range_.part(count_ - untaken, count_).run(seats);
+    --unfinished_;
+    return true;
+  }
+  bool are_finished() const { return unfinished_ == 0; }
+  /// Gives the earliest error.
+  std::exception_ptr close() {
+    std::exception_ptr earliest;
+    for (int64_t i = count_ - 1; i >= 0; --i)
+      if (errors_[i]) earliest = std::exchange(errors_[i], nullptr);
+    is_open_ = false;
+    return earliest;
+  }
+
+ private:
+  std::atomic<int64_t> untaken_ = 0, unfinished_ = 0;
+  std::atomic<bool> is_open_ = false;
+  Range range_ = {};
+  int64_t count_ = 0;
+  std::exception_ptr errors_[most_pieces];
 };
 
 /// Where one worker waits. A seat gets the same share each time, so the rows that it made are in its cache.
@@ -73,12 +116,26 @@ class alignas(64) Seat final : public Errand {
 
   /// Runs the share here if no worker has come for it, so that a busy machine never leaves the caller
   /// waiting.
-  std::exception_ptr collect() {
+  std::exception_ptr collect(Seat& callers) {
     if (state_ == State::offered) take();
-    wait_until([&] { return state_ == State::done; }, std::chrono::steady_clock::time_point::max());
+    callers.help_until([&] { return state_ == State::done; });
     return error_ ? std::exchange(error_, nullptr) : nullptr;
   }
 
+  /// Runs a share whose first seat this is.
+  std::exception_ptr run_in_pieces(const Share& share) {
+    for (Pieces& pieces : pieces_) {
+      if (!pieces.open(share)) continue;
+      while (pieces.run_next(share.seats)) {
+      }
+      help_until([&] { return pieces.are_finished(); });
+      return pieces.close();
+    }
+    return share.range.run(share.seats);
+  }
+
+  /// The seats of one user's thread form a ring.
+  std::atomic<Seat*> neighbour = this;
   Seat* next_spare = nullptr;
 
  private:
@@ -91,9 +148,40 @@ class alignas(64) Seat final : public Errand {
     state_.store(State::done, std::memory_order_release);
   }
 
+  /// Runs a piece from any seat of the ring, if there is one.
+  bool help() {
+    Seat *const own = this, *seat = this;
+    do {
+      seat = seat->neighbour;
+      for (Pieces& pieces : seat->pieces_)
+        if (pieces.run_next({&own, 1})) return true;
+    } while (seat != this);
+    return false;
+  }
+
+  /// Spins for longer than most gaps between operations, since a yield takes a microsecond to come back from,
+  /// then lets any other thread have the core. Returns false if it gave up at the deadline.
+  template <class Condition>
+  bool help_until(Condition condition, Clock::time_point deadline = Clock::time_point::max()) {
+    constexpr int spins_between_yields = 1024, spins_between_looks = 32;
+    // A thread in the midst of a loop's body must not start it again: it may hold a lock, or use a
+    // thread_local.
+    const bool may_help = own_seats.empty();
+    do {
+      for (int spin = 1; spin <= spins_between_yields; ++spin) {
+        if (condition()) return true;
+        if (may_help && spin % spins_between_looks == 0 && help()) spin = 0;
+#ifdef __x86_64__
+        __builtin_ia32_pause();
+#endif
+      }
+      std::this_thread::yield();
+    } while (Clock::now() < deadline);
+    return false;
+  }
+
   void run() noexcept override {
-    while (wait_until([&] { return state_ == State::offered; }, std::chrono::steady_clock::now() + linger))
-      take();
+    while (help_until([&] { return state_ == State::offered; }, Clock::now() + linger)) take();
     called_in_ = 0;
     take();  // a share that came just now has called nobody
   }
@@ -103,26 +191,40 @@ class alignas(64) Seat final : public Errand {
   std::atomic<int> called_in_ = 0;
   Share share_ = {};
   std::exception_ptr error_;
+  Pieces pieces_[2];  // of a loop, and of one within it
 };
+
+std::exception_ptr Share::run() const noexcept {
+  return pieces > 1 ? seats.front()->run_in_pieces(*this) : range.run(seats);
+}
 
 constinit std::mutex spare_seats_mutex;
 const HeldAcrossFork<spare_seats_mutex> spare_seats_are_fork_safe;
 constinit Seat* spare_seats = nullptr;
 
-/// Each of the user's threads has its own seats, so that none waits for another's work. A worker may still be
-/// at one when that thread ends, so seats are passed on to later threads and never freed.
+/// Each of the user's threads has its own ring of seats, so that none waits for another's work. A worker may
+/// still be at one when that thread ends, so rings are passed on to later threads and never freed.
 class ThreadSeats {
  public:
   std::span<Seat* const> first(size_t count) {
-    while (seats_.size() < count) {
+    if (seats_.empty()) {
       const std::lock_guard lock(spare_seats_mutex);
       seats_.push_back(spare_seats ? std::exchange(spare_seats, spare_seats->next_spare) : new Seat);
+    }
+    while (seats_.size() < count) {
+      Seat& last = *seats_.back();
+      if (last.neighbour == seats_.front()) {
+        Seat* const added = new Seat;
+        added->neighbour = seats_.front();
+        last.neighbour = added;
+      }
+      seats_.push_back(last.neighbour);
     }
     return {seats_.data(), count};
   }
   ~ThreadSeats() {
     const std::lock_guard lock(spare_seats_mutex);
-    for (Seat* seat : seats_) seat->next_spare = std::exchange(spare_seats, seat);
+    if (!seats_.empty()) seats_.front()->next_spare = std::exchange(spare_seats, seats_.front());
   }
 
  private:
@@ -136,24 +238,44 @@ std::span<Seat* const> available_seats() {
   return OfThisThread<ThreadSeats>::get().first(threads);
 }
 
+int64_t worthwhile(double nanoseconds, double least_nanoseconds, int64_t most) {
+  return static_cast<int64_t>(std::clamp<double>(nanoseconds / least_nanoseconds, 1, most));
+}
+
 }  // namespace
 
-void run_shares(int64_t count, double worthwhile, const std::function<void(int64_t, int64_t)>& body) {
+constinit decltype(rehearse_shares) rehearse_shares = nullptr;
+
+int64_t threads_for(double nanoseconds) {
+  return worthwhile(nanoseconds, least_share_nanoseconds, std::ssize(available_seats()));
+}
+
+void run_shares(int64_t count, double nanoseconds, const std::function<void(int64_t, int64_t)>& body) {
   const auto seats = available_seats();
-  const auto shares = static_cast<int64_t>(std::min<double>({worthwhile, 1.0 * count, 1.0 * seats.size()}));
-  if (shares < 2) return body(0, count);
-  const size_t seats_each = seats.size() / shares;
+  const int64_t shares = worthwhile(nanoseconds, least_share_nanoseconds, std::min(count, std::ssize(seats)));
+  const int64_t pieces =
+      worthwhile(nanoseconds / shares, least_piece_nanoseconds, std::min(count / shares, most_pieces));
+  // Within another loop, even one share may get help from threads that have finished theirs.
+  if (shares == 1 && (pieces == 1 || own_seats.empty())) return body(0, count);
   const auto share = [&](int64_t i) {
-    return Share{&body, count * i / shares, count * (i + 1) / shares,
-                 seats.subspan(i * seats_each, seats_each)};
+    const size_t first = seats.size() * i / shares, last = seats.size() * (i + 1) / shares;
+    return Share{Range{&body, 0, count}.part(i, shares), pieces, seats.subspan(first, last - first)};
   };
-  for (int64_t i = 1; i < shares; ++i) seats[i * seats_each]->offer(share(i));
+  const auto rethrow = [](const std::exception_ptr& error) {
+    if (error) std::rethrow_exception(error);
+  };
+  if (rehearse_shares) return rehearse_shares(shares, [&](int64_t i) { rethrow(share(i).run()); });
+
+  for (int64_t i = 1; i < shares; ++i) {
+    const Share offered = share(i);
+    offered.seats.front()->offer(offered);
+  }
   std::exception_ptr first_error = share(0).run();
   for (int64_t i = 1; i < shares; ++i) {
-    const std::exception_ptr error = seats[i * seats_each]->collect();
+    const std::exception_ptr error = share(i).seats.front()->collect(*seats.front());
     if (!first_error) first_error = error;
   }
-  if (first_error) std::rethrow_exception(first_error);
+  rethrow(first_error);
 }
 
 }  // namespace xtape

@@ -16,16 +16,24 @@ constexpr double least_share_nanoseconds = 1000;
 /// whenever they are shared out, so work on them counts for less.
 constexpr double discounted_for_weights(double nanoseconds) { return 0.2 * nanoseconds; }
 
-/// Splits 0 to `count` into at most `worthwhile` ranges, one to a thread.
-void run_shares(int64_t count, double worthwhile, const std::function<void(int64_t, int64_t)>& body);
+constexpr bool is_worth_sharing(double nanoseconds) { return nanoseconds >= 2 * least_share_nanoseconds; }
+
+/// How many threads a loop of this length would get here.
+int64_t threads_for(double nanoseconds);
+
+/// Splits 0 to `count` into a share for each thread that the loop is worth, and runs them.
+void run_shares(int64_t count, double nanoseconds, const std::function<void(int64_t, int64_t)>& body);
+
+/// If set, this runs each loop's shares in place of the threads. With it, benchmarks/cores.cpp times the
+/// shares of a larger machine one by one.
+extern void (*rehearse_shares)(int64_t shares, const std::function<void(int64_t)>& run_share);
 
 /// Calls `body(begin, end)` on ranges that cover 0 to `count`, on as many threads as the estimated time for
 /// the whole is worth. The ranges depend on the thread count, so results must not depend on them.
 template <class Body>
 void parallel_for(int64_t count, double nanoseconds, Body body) {
   const StandardFloatMode standard;
-  const double worthwhile = nanoseconds / least_share_nanoseconds;
-  if (count > 1 && worthwhile >= 2) return run_shares(count, worthwhile, std::ref(body));
+  if (count > 1 && is_worth_sharing(nanoseconds)) return run_shares(count, nanoseconds, std::ref(body));
   if (count > 0) body(int64_t{0}, count);
 }
 
