@@ -36,8 +36,7 @@ class QueryBlock {
 
   void forward(Matrix<T> out) {
     weigh();
-    multiply<T>({count_, head_.value_width, seen_, dropped_.transposed(), head_.v, out.from(first_)},
-                product_scratch_);
+    multiply({count_, head_.value_width, seen_, dropped_.transposed(), head_.v, out.from(first_)});
   }
 
   void backward(Matrix<const T> g, Matrix<T> dq, Matrix<T> dk, Matrix<T> dv) {
@@ -45,16 +44,15 @@ class QueryBlock {
     if (!head_.kept) weigh();
     dot_with_block(head_.v, g, head_.value_width, slopes_);
     softmax_backward_over_keys();
-    multiply<T>({seen_, head_.value_width, count_, dropped_, g.from(first_), dv, nullptr, adds},
-                product_scratch_);
-    multiply<T>({seen_, head_.width, count_, slopes_, head_.q.from(first_), dk, nullptr, adds},
-                product_scratch_);
-    multiply<T>({count_, head_.width, seen_, slopes_.transposed(), head_.k, dq.from(first_)},
-                product_scratch_);
+    multiply({seen_, head_.value_width, count_, dropped_, g.from(first_), dv, nullptr, adds});
+    multiply({seen_, head_.width, count_, slopes_, head_.q.from(first_), dk, nullptr, adds});
+    multiply({count_, head_.width, seen_, slopes_.transposed(), head_.k, dq.from(first_)});
   }
 
  private:
   static constexpr int registers = lesser(4, query_block / lanes<T>);
+
+  void multiply(const Product<T>& p) { XTAPE_SET::multiply(head_.operands, p, product_scratch_); }
 
   void weigh() {
     dot_with_block(head_.k, head_.q, head_.width, weights_);
@@ -75,7 +73,7 @@ class QueryBlock {
   void dot_with_block(Matrix<const T> per_key, Matrix<const T> per_query, int64_t width, Matrix<T> out) {
     copy_block(per_query, width, columns_);
     if (padded_ < query_block) __builtin_memset(out.data, 0, seen_ * query_block * sizeof(T));
-    multiply<T>({seen_, padded_, width, per_key, columns_, out}, product_scratch_);
+    multiply({seen_, padded_, width, per_key, columns_, out});
   }
 
   [[gnu::flatten]] void softmax_over_keys() {

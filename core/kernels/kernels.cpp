@@ -40,6 +40,7 @@ constexpr FloatLoops<T> float_loops(formulas::List<Formulas...>) {
           .column_affine = column_affine<T>,
           .attention = attention<T>,
           .attention_backward = attention_backward<T>,
+          .blend = blend<T>,
           .sgd = sgd<T>,
           .adam = adam<T>};
 }
@@ -51,6 +52,7 @@ extern constexpr Table table = {loops<float>,
                                 loops<int64_t>,
                                 float_loops<float>(formulas::All()),
                                 float_loops<double>(formulas::All()),
-                                random_words};
+                                random_words,
+                                round_to_bfloat16};
 
 }  // namespace xtape::kernels::XTAPE_SET

@@ -27,8 +27,12 @@ struct Vec {
   Batch<T> part[N];
 
   Vec() = default;
-  Vec(double x) {
-    for (Batch<T>& each : part) each = Batch<T>(static_cast<T>(x));
+  Vec(double x) : Vec(copies_of(static_cast<T>(x))) {}
+  /// Keeps every bit, which a way through double might not.
+  static Vec copies_of(T x) {
+    Vec out;
+    for (Batch<T>& each : out.part) each = Batch<T>(x);
+    return out;
   }
   template <class Function, class... Vecs>
   static Vec apply(Function function, const Vecs&... x) {

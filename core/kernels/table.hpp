@@ -48,6 +48,14 @@ enum class Zip {
 enum class Fold { sum, sum_of_squares, product, maximum, minimum };
 enum class Elementary { floor, ceil, round, trunc, sign, expm1, tan, asin, acos, atan, sinh, cosh };
 
+/// What a product multiplies: its operands as they are, or rounded to bfloat16, which is for floats only.
+/// The last needs a processor with `avx512_bf16`, and gives the same results as the one before.
+enum class Operands { exact, bfloat16, bfloat16_in_hardware };
+/// Packed, two rounded numbers take the room of one.
+[[gnu::always_inline]] constexpr int64_t packed_depth(Operands operands, int64_t depth) {
+  return operands == Operands::exact ? depth : (depth + 1) / 2;
+}
+
 /// c [m, n] = a [m, k] · b [k, n], plus a bias row or, with `accumulate`, plus what c holds.
 /// One stride of a and of b, and the column stride of c, must be 1.
 template <class T>
@@ -61,6 +69,8 @@ struct Product {
 /// Up to this many rows or columns, a product may take another route and so round differently.
 constexpr int64_t thin_product = 3;
 constexpr int64_t product_scratch_bytes = 360 * 1024;
+/// A row of a `packed_product` must fit in the scratch memory.
+constexpr int64_t deepest_packed_product = product_scratch_bytes / sizeof(float);
 
 /// A Product whose a and c are reached through tables of offsets: a(i, p) is `a[a_rows[i] + a_columns[p]]`,
 /// and row i of c starts at `c + c_rows[i]`. The rows of c may overlap if it accumulates. k must be positive.
@@ -143,6 +153,7 @@ template <class T>
 struct Head {
   int64_t queries, keys, visible_keys, width, value_width;
   Matrix<const T> q, k, v, mask;  // the mask's data may be null
+  Operands operands;
   bool causal;
   int64_t first_query;  // if causal, query i sees keys 0 to first_query + i
   DropoutMask dropout;
@@ -176,13 +187,13 @@ struct CellStep {
 
 template <class T>
 struct SgdConstants {
-  T lr, momentum, weight_decay;
+  T lr, momentum, weight_decay, gradient_scale;
   bool nesterov;
 };
 
 template <class T>
 struct AdamConstants {
-  T step_size, new_share1, beta2, new_share2, correction2, eps, weight_decay, shrink;
+  T step_size, beta1, new_share1, beta2, new_share2, correction2, eps, weight_decay, shrink, gradient_scale;
 };
 
 /// For float, double and int64_t.
@@ -205,11 +216,12 @@ struct FloatLoops {
   /// In the order of `formulas::All`. `slope` may be null, and `value` may be `x`.
   Map map[formulas::All::size];
   void (*elementary)(Elementary, int64_t count, const T* x, T* out);
-  void (*product)(const Product<T>&, T* scratch);
-  /// Lays b out as panels [depth, panel_width], for `packed_product`, whose a must have contiguous rows.
+  void (*product)(Operands, const Product<T>&, T* scratch);
+  /// Lays b out as panels [packed_depth, panel_width], for `packed_product`, whose a must have contiguous
+  /// rows.
   int64_t panel_width;
-  void (*pack)(int64_t depth, int64_t width, Matrix<const T> b, T* packed);
-  void (*packed_product)(const Product<T>&);
+  void (*pack)(Operands, int64_t depth, int64_t width, Matrix<const T> b, T* packed);
+  void (*packed_product)(Operands, const Product<T>&, T* scratch);
   void (*cell_step)(const CellStep<T>&);
   void (*cell_step_backward)(const CellStep<T>&);
   void (*window_product)(const WindowProduct<T>&, T* scratch);
@@ -233,12 +245,15 @@ struct FloatLoops {
   void (*attention)(const Head<T>&, Matrix<T> out, T* scratch, T* product_scratch);
   void (*attention_backward)(const Head<T>&, Matrix<const T> g, Matrix<T> dq, Matrix<T> dk, Matrix<T> dv,
                              T* scratch, T* product_scratch);
+  /// x = kept · x + added · y.
+  void (*blend)(int64_t count, T kept, T* x, T added, const T* y);
   void (*sgd)(const SgdConstants<T>&, int64_t count, T* parameter, const T* g, T* velocity);
   void (*adam)(const AdamConstants<T>&, int64_t count, T* parameter, const T* g, T* first, T* second);
 };
 
 struct Table : Loops<float>, Loops<double>, Loops<int64_t>, FloatLoops<float>, FloatLoops<double> {
   void (*random_words)(const RandomKey&, int64_t group, uint32_t* out);
+  void (*round_to_bfloat16)(int64_t count, const float* x, float* out);
 };
 
 }  // namespace xtape::kernels

@@ -1,8 +1,9 @@
 #include <xtape/muon.hpp>
 
-#include <xtape/nn.hpp>
-#include <xtape/ops.hpp>
+#include <typeinfo>
+
 #include <xtape/tokens.hpp>
+#include <xtape/update.hpp>
 
 #include "adam.hpp"
 #include "arguments.hpp"
@@ -14,18 +15,6 @@ void require_matrix(const Tensor& parameter) {
   require(parameter.rank() == 2, "Muon",
           "expected matrices, got a parameter {}; Muon(model) leaves the other parameters to AdamW",
           parameter.shape());
-}
-
-/// Brings every singular value near 1, and keeps the singular vectors.
-Tensor orthogonalized(const Tensor& direction, const MuonOptions& options) {
-  const auto [a, b, c] = options.ns_coefficients;
-  const bool tall = direction.shape()[0] > direction.shape()[1];  // the shorter side has less work
-  Tensor x = (tall ? transpose(direction) : direction) / std::max(l2_norm(direction), options.eps);
-  for (int64_t step = 0; step < options.ns_steps; ++step) {
-    const Tensor gram = linear(x, x);
-    x = a * x + matmul(b * gram + c * matmul(gram, gram), x);
-  }
-  return tall ? transpose(x) : x;
 }
 
 double lr_factor(const Shape& shape, AdjustLr rule) {
@@ -64,13 +53,21 @@ Tensor Muon::initial_moment(const Tensor& parameter, size_t place) const {
 void Muon::update(const Update& u) {
   if (u.is_sparse || by_adamw(u.parameter)) return detail::adam_step(u, adamw_, true);
   require_matrix(u.parameter);
-  Tensor& average = u.moments[0];
-  average = average + (1 - options_.momentum) * (u.gradient - average);
-  const Tensor direction =
-      options_.nesterov ? u.gradient + options_.momentum * (average - u.gradient) : average;
-  const double rate = u.lr * lr_factor(u.parameter.shape(), options_.adjust_lr_fn);
-  u.parameter.assign((1 - u.lr * u.weight_decay) * u.parameter - rate * orthogonalized(direction, options_));
+  const auto [a, b, c] = options_.ns_coefficients;
+  muon_update(u.parameter, u.gradient, u.moments[0],
+              {.lr = u.lr * lr_factor(u.parameter.shape(), options_.adjust_lr_fn),
+               .momentum = options_.momentum,
+               .decay = u.lr * u.weight_decay,
+               .nesterov = options_.nesterov,
+               .a = a,
+               .b = b,
+               .c = c,
+               .iterations = options_.ns_steps,
+               .eps = options_.eps,
+               .gradient_scale = u.gradient_scale});
 }
+
+bool Muon::scales_gradients() const { return typeid(*this) == typeid(Muon); }
 
 std::vector<Tensor> hidden_matrices(const Module& model) {
   const Members all = Members::of(model);

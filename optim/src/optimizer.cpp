@@ -1,12 +1,14 @@
 #include <xtape/optimizer.hpp>
 
 #include <unordered_set>
+#include <utility>
 
 #include <xtape/check.hpp>
 #include <xtape/ops.hpp>
 #include <xtape/tape.hpp>
 
 #include "arguments.hpp"
+#include "clip.hpp"
 
 namespace xtape {
 
@@ -59,21 +61,48 @@ std::vector<Tensor> Optimizer::parameters() const {
 void Optimizer::step() {
   const NoGrad unrecorded;
   for (const Slot& slot : slots_) require_attached(slot.parameter);
-  for (Slot& slot : slots_) {
-    const auto [gradient, rows] =
-        updates_rows(slot.parameter) ? sparse_grad(slot.parameter) : SparseGradient{slot.parameter.grad()};
-    if (!gradient.defined()) continue;
-    prepare_moments(slot);
-    const Group& group = groups_[slot.group];
-    const Update whole{slot.parameter, gradient, slot.moments, slot.steps + 1, group.lr, group.weight_decay};
-    if (rows.defined()) {
-      update_rows(whole, rows);
-    } else {
-      update(whole);
-    }
-    ++slot.steps;
-    slot.parameter.set_grad({});
+  for (Slot& slot : slots_) step_one(slot, gradient_for(slot), 1);
+}
+
+// The norm has to be known before any weight moves, so it takes a pass of its own. The scaling does not.
+double Optimizer::clipped_step(double max_norm) {
+  detail::Clipping clipping("clipped_step", max_norm);
+  const NoGrad unrecorded;
+  pool::Vector<SparseGradient> gradients;
+  gradients.reserve(slots_.size());
+  for (const Slot& slot : slots_) {
+    require_attached(slot.parameter);
+    clipping.add(gradients.emplace_back(gradient_for(slot)).values);
   }
+  if (!std::isfinite(clipping.norm())) return clipping.norm();
+  for (size_t i = 0; i < slots_.size(); ++i)
+    step_one(slots_[i], std::exchange(gradients[i], {}), clipping.scale());
+  return clipping.norm();
+}
+
+SparseGradient Optimizer::gradient_for(const Slot& slot) const {
+  return updates_rows(slot.parameter) ? sparse_grad(slot.parameter) : SparseGradient{slot.parameter.grad()};
+}
+
+void Optimizer::step_one(Slot& slot, const SparseGradient& gradient, double scale) {
+  if (!gradient.values.defined()) return;
+  if (scale != 1 && !scales_gradients()) return step_one(slot, {gradient.values * scale, gradient.rows}, 1);
+  prepare_moments(slot);
+  const Group& group = groups_[slot.group];
+  const Update whole{.parameter = slot.parameter,
+                     .gradient = gradient.values,
+                     .moments = slot.moments,
+                     .step = slot.steps + 1,
+                     .lr = group.lr,
+                     .weight_decay = group.weight_decay,
+                     .gradient_scale = scale};
+  if (gradient.rows.defined()) {
+    update_rows(whole, gradient.rows);
+  } else {
+    update(whole);
+  }
+  ++slot.steps;
+  slot.parameter.set_grad({});
 }
 
 void Optimizer::update_rows(const Update& whole, const Tensor& rows) {
@@ -85,7 +114,8 @@ void Optimizer::update_rows(const Update& whole, const Tensor& rows) {
             whole.parameter.shape(), moment.shape());
     moments.push_back(index_select(moment, 0, rows));
   }
-  update({parameter, whole.gradient, moments, whole.step, whole.lr, whole.weight_decay, true});
+  update({parameter, whole.gradient, moments, whole.step, whole.lr, whole.weight_decay, true,
+          whole.gradient_scale});
   assign_rows(whole.parameter, rows, parameter);
   for (size_t i = 0; i < moments.size(); ++i) assign_rows(whole.moments[i], rows, moments[i]);
 }

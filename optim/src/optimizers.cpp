@@ -1,5 +1,7 @@
 #include <xtape/optimizers.hpp>
 
+#include <typeinfo>
+
 #include <xtape/update.hpp>
 
 #include "adam.hpp"
@@ -20,7 +22,14 @@ void SGD::update(const Update& u) {
              {.lr = u.lr,
               .momentum = options_.momentum,
               .weight_decay = u.weight_decay,
-              .nesterov = options_.nesterov});
+              .nesterov = options_.nesterov,
+              .gradient_scale = u.gradient_scale});
+}
+
+// A derived class may have an `update` of its own, which knows nothing of the scale.
+bool SGD::scales_gradients() const { return typeid(*this) == typeid(SGD); }
+bool Adam::scales_gradients() const {
+  return typeid(*this) == typeid(Adam) || typeid(*this) == typeid(AdamW);
 }
 
 Adam::Adam(const std::vector<Tensor>& parameters, const AdamOptions& options, bool decoupled)
@@ -50,7 +59,8 @@ void detail::adam_step(const ParameterUpdate& u, const AdamOptions& options, boo
                .eps = eps,
                .weight_decay = u.weight_decay,
                .decoupled = decoupled,
-               .count = u.step});
+               .count = u.step,
+               .gradient_scale = u.gradient_scale});
 }
 
 }  // namespace xtape

@@ -90,9 +90,8 @@ class Trainer {
     const PooledLoss loss =
         evaluator_.differentiate(sampler.begin_step(status_.step, peers_.rank(), peers_.count()));
     peers_.add_gradients(parameters_);
-    const double norm = clip_grad_norm(parameters_, options_.clip > 0 ? options_.clip : HUGE_VAL);
-    if (!std::isfinite(loss.value()) || !std::isfinite(norm)) diagnose(sampler);
-    optimizer_.step();
+    if (!std::isfinite(loss.value())) diagnose(sampler);
+    if (!std::isfinite(optimizer_.clipped_step(options_.clip > 0 ? options_.clip : HUGE_VAL))) diagnose(sampler);
     if (average_) average_->update();
     ++status_.step;
     status_.loss = loss.value();

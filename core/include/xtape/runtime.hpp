@@ -21,4 +21,12 @@ std::string instruction_set();
 /// For the whole process, while no operation is running.
 void set_instruction_set(const std::string& name);
 
+/// With `bfloat16`, matrix products and convolutions round their float32 operands to 8 bits of precision, and
+/// add in float32. That is for processors with the instruction set "avx512_bf16"; on others it gives the same
+/// rounding, but more slowly than float32. Tensors, float64, linear algebra and optimizers are not affected.
+enum class Precision { float32, bfloat16 };
+/// For the whole process, while no operation is running.
+void set_product_precision(Precision precision);
+Precision product_precision();
+
 }  // namespace xtape

@@ -1,6 +1,7 @@
 #include <xtape/arrays.hpp>
 
 #include "convolution_loops.hpp"
+#include "loops/product.hpp"
 #include "ops/columns.hpp"
 
 // Convolutions: their checks, their definitions in primitives, and their gradients.
@@ -61,19 +62,19 @@ Tensor run(const char* name, const Convolution& convolution, bool transposed, co
                                 : convolution_definition(windows, with_border(x, padding), weight, groups);
     return bias.defined() ? y + bias : y;
   }
-  const Tensor by_tap = permute(weight, {2, 3, 1, 0}),
-               input = transposed ? x : with_border(detach(x), padding);
-  Tensor y = transposed ? convolution.spread(input, by_tap, bias) : convolution.collect(input, by_tap, bias);
-  const auto backward = [convolution, transposed](auto& g, auto& gradients, auto& input, auto& by_tap) {
-    const Tensor output = transposed ? with_border(g, convolution.padding) : g;
+  const Tensor by_tap = permute(weight, {2, 3, 1, 0}), kernel = as_operand(by_tap),
+               input = as_operand(transposed ? x : with_border(detach(x), padding));
+  Tensor y = transposed ? convolution.spread(input, kernel, bias) : convolution.collect(input, kernel, bias);
+  const auto backward = [convolution, transposed](auto& g, auto& gradients, auto& input, auto& kernel) {
+    const Tensor output = as_operand(transposed ? with_border(g, convolution.padding) : g);
     if (gradients.needs(2)) gradients.give(2, ColumnPasses(g, g.shape().back()).sums());
     const Tensor &images = transposed ? output : input, &values = transposed ? input : output;
     if (gradients.needs(1)) gradients.give(1, convolution.correlate(images, values));
     if (!gradients.needs(0)) return;
-    gradients.give(0, transposed ? convolution.collect(images, by_tap) : convolution.spread(values, by_tap));
+    gradients.give(0, transposed ? convolution.collect(images, kernel) : convolution.spread(values, kernel));
   };
   const Tensor needed_input = recording(weight) ? input : Tensor();
-  record_jointly(name, y, saved(needed_input, by_tap), inputs(x, by_tap, bias), backward);
+  record_jointly(name, y, saved(needed_input, kernel), inputs(x, by_tap, bias), backward);
   return y;
 }
 

@@ -46,7 +46,8 @@ void copy_scaled(T factor, Block<T> from, Block<T> to) {
 template <class T>
 void product(Block<T> a, Block<T> b, Block<T> c, bool accumulate) {
   if (c.column_stride != 1) return product(b.transposed(), a.transposed(), c.transposed(), accumulate);
-  xtape::multiply<T>({c.rows, c.columns, a.columns, matrix(a), matrix(b), matrix(c), nullptr, accumulate});
+  xtape::multiply<T>({c.rows, c.columns, a.columns, matrix(a), matrix(b), matrix(c), nullptr, accumulate},
+                     Precision::float32);
 }
 
 /// Where to cut a length in two, so that the first part is a whole number of SIMD vectors.

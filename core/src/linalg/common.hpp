@@ -33,12 +33,15 @@ inline Tensor in_range(const char* name, Tensor result) {
   fail(ErrorCode::numeric, name, "the result {} is too large for {}", result.shape(), result.dtype());
 }
 
-/// aᵀ · b and a · bᵀ, without a transposed copy.
+/// a · b, aᵀ · b and a · bᵀ. Their operands are never rounded, since residuals would not survive it.
+inline Tensor matrix_times(const Tensor& a, const Tensor& b) {
+  return product("matmul", a, false, b, false, Precision::float32);
+}
 inline Tensor transposed_times(const Tensor& a, const Tensor& b) {
-  return product("matmul", a, true, b, false);
+  return product("matmul", a, true, b, false, Precision::float32);
 }
 inline Tensor times_transposed(const Tensor& a, const Tensor& b) {
-  return product("matmul", a, false, b, true);
+  return product("matmul", a, false, b, true, Precision::float32);
 }
 
 inline double epsilon_of(DType dtype) {

@@ -43,7 +43,7 @@ Tensor cofactors_of_singular(const Tensor& a) {
                lacking = 1 - greater(s, greatest * (epsilon_of(a.dtype()) * a.shape()[-1]));
   // As strong as the weakest direction that a has, the filler adds no rounding error to speak of.
   const Tensor strength = amin(where(lacking, where(greatest, greatest, 1), s), -1, true);
-  const Tensor filler = matmul(u * unsqueeze(lacking * strength, -2), vh);
+  const Tensor filler = matrix_times(u * unsqueeze(lacking * strength, -2), vh);
 
   // Chebyshev's points keep interpolation stable, and an even number of them leaves out t = 0.
   const int points = static_cast<int>(amax(sum(lacking, -1)).item()) / 2 * 2 + 2;

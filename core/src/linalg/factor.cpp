@@ -47,8 +47,8 @@ Tensor without_completion(const Tensor& g, const Tensor& basis, int64_t count) {
   const int64_t all = basis.shape()[-1];
   if (all == count) return g;
   return first_columns(g, count) -
-         matmul(slice(basis, -1, count, all),
-                transposed_times(slice(g, -1, count, all), first_columns(basis, count)));
+         matrix_times(slice(basis, -1, count, all),
+                      transposed_times(slice(g, -1, count, all), first_columns(basis, count)));
 }
 
 /// The gradient of a = u · diag(s) · vᵀ, given that of u.
@@ -56,8 +56,8 @@ Tensor through_left_vectors(const Tensor& all_g, const Tensor& all_u, const Tens
   const int64_t k = s.shape()[-1];
   const Tensor g = without_completion(all_g, all_u, k), u = first_columns(all_u, k), s_row = unsqueeze(s, -2);
   const Tensor projected = transposed_times(u, g);
-  Tensor left = matmul(u, turning("svd", projected, s * s, g) * s_row);
-  if (u.shape()[-2] > k) left += over("svd", g - matmul(u, projected), s_row, g);
+  Tensor left = matrix_times(u, turning("svd", projected, s * s, g) * s_row);
+  if (u.shape()[-2] > k) left += over("svd", g - matrix_times(u, projected), s_row, g);
   return times_transposed(left, first_columns(v, k));
 }
 
@@ -81,7 +81,7 @@ Eigenpairs eigenpairs(const char* name, const Tensor& a, bool upper, bool vector
   if (!vectors) return out;
   add(out.vectors, [=](auto& g, const Eigenpairs& e) {
     const Tensor inner = 0.5 * turning(name, transposed_times(e.vectors, g), e.values, g);
-    return times_transposed(matmul(e.vectors, inner), e.vectors);
+    return times_transposed(matrix_times(e.vectors, inner), e.vectors);
   });
   return out;
 }
@@ -97,7 +97,7 @@ SvdFactors singular_factors(const char* name, const Tensor& a, lapack::SingularV
   };
   add(out.s, [](auto& g, const SvdFactors& f) {
     const int64_t k = g.shape()[-1];
-    return matmul(first_columns(f.u, k) * unsqueeze(g, -2), slice(f.vh, -2, 0, k));
+    return matrix_times(first_columns(f.u, k) * unsqueeze(g, -2), slice(f.vh, -2, 0, k));
   });
   add(out.u, [](auto& g, const SvdFactors& f) { return through_left_vectors(g, f.u, f.s, transpose(f.vh)); });
   add(out.vh, [](auto& g, const SvdFactors& f) {
@@ -122,10 +122,10 @@ QrFactors tall_qr(const Tensor& a, int64_t width) {
   };
   add(out.q, [n](auto& all_g, auto& all_q, auto&) {
     const Tensor g = without_completion(all_g, all_q, n), q = first_columns(all_q, n);
-    return g - matmul(q, mirrored(transposed_times(g, q)));
+    return g - matrix_times(q, mirrored(transposed_times(g, q)));
   });
   add(out.r, [n](auto& g, auto& q, auto& r) {
-    return matmul(first_columns(q, n), mirrored(times_transposed(r, slice(g, -2, 0, n))));
+    return matrix_times(first_columns(q, n), mirrored(times_transposed(r, slice(g, -2, 0, n))));
   });
   return out;
 }

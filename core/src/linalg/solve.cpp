@@ -70,8 +70,8 @@ LeastSquares least_squares(const char* name, const Tensor& a, const Tensor& b, d
                    const Tensor inverse = pseudoinverse(name, a, rcond), for_b = transposed_times(inverse, g);
                    gradients.give(1, for_b);
                    if (!gradients.needs(0)) return;
-                   const Tensor residual = b - matmul(a, x), unreached = g - transposed_times(a, for_b);
-                   gradients.give(0, times_transposed(residual, matmul(inverse, for_b)) -
+                   const Tensor residual = b - matrix_times(a, x), unreached = g - transposed_times(a, for_b);
+                   gradients.give(0, times_transposed(residual, matrix_times(inverse, for_b)) -
                                          times_transposed(for_b, x) +
                                          times_transposed(transposed_times(inverse, x), unreached));
                  });

@@ -24,6 +24,7 @@ struct KernelSet {
   const char* name;
   const kernels::Table* table;
   bool (*is_usable)();
+  kernels::Operands bfloat16 = kernels::Operands::bfloat16;
 };
 
 #ifdef XTAPE_WIDE_KERNELS
@@ -38,11 +39,14 @@ bool has_avx512() {
          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
          __builtin_cpu_supports("avx512vl");
 }
+
+bool has_avx512_bf16() { return has_avx512() && __builtin_cpu_supports("avx512bf16"); }
 #endif
 
 /// The fastest first. The last runs anywhere.
 constexpr KernelSet built_sets[] = {
 #ifdef XTAPE_WIDE_KERNELS
+    {"avx512_bf16", &kernels::avx512::table, has_avx512_bf16, kernels::Operands::bfloat16_in_hardware},
     {"avx512", &kernels::avx512::table, has_avx512},
     {"avx2", &kernels::avx2::table, has_avx2},
 #endif
@@ -54,6 +58,7 @@ constexpr KernelSet built_sets[] = {
 };
 
 constinit std::atomic<const KernelSet*> chosen_set = nullptr;
+constinit std::atomic<Precision> chosen_precision = Precision::float32;
 
 [[gnu::noinline]] const KernelSet& choose_best_set() {
   return *(chosen_set =
@@ -68,6 +73,16 @@ const KernelSet& set_in_use() {
 }  // namespace
 
 const kernels::Table& kernel_table() { return *set_in_use().table; }
+
+void set_product_precision(Precision precision) {
+  require(precision == Precision::float32 || precision == Precision::bfloat16, "set_product_precision",
+          "there is no precision number {}", static_cast<int>(precision));
+  chosen_precision = precision;
+}
+
+Precision product_precision() { return chosen_precision; }
+
+kernels::Operands bfloat16_operands() { return set_in_use().bfloat16; }
 
 std::string instruction_set() { return set_in_use().name; }
 

@@ -20,42 +20,93 @@ void* product_scratch() {
 
 namespace {
 
-/// The part of a product that makes `count` rows of c, or columns, from `first` on.
-template <class T>
-kernels::Product<T> part_of(kernels::Product<T> p, bool rows, int64_t first, int64_t count) {
-  if (rows) return {count, p.n, p.k, p.a.from(first), p.b, p.c.from(first), p.bias, p.accumulate};
-  return {
-      p.m,         count, p.k, p.a, p.b.from(0, first), p.c.from(0, first), p.bias ? p.bias + first : nullptr,
-      p.accumulate};
+/// A run of rows or of columns.
+struct Span {
+  int64_t first, count;
+};
+
+/// Part `number` of a length that is cut in whole units. The last part also takes what is left over.
+Span part_of(int64_t length, int64_t unit, int64_t units, int64_t number, int64_t parts) {
+  const int64_t first = units * number / parts * unit;
+  return {first, (number + 1 == parts ? length : units * (number + 1) / parts * unit) - first};
 }
 
+/// Cuts c into a rectangle for each thread, and each of those into strips of columns that an idle thread may
+/// take over. An element's sum runs in the same order wherever c is cut, as long as no part is thin, so this
+/// may depend on the threads.
 template <class T>
-void multiply_in_strips(const kernels::Product<T>& p) {
-  // Each element's sum runs in the same order wherever c is cut, as long as no part is thin. Cutting the
-  // longer side repeats the least packing, but a weight's gradient is cut as its update will be, by rows.
-  const bool weight_gradient = p.a.row_stride == 1 && p.m >= 96;
-  const bool by_rows = p.m >= p.n || weight_gradient;
-  const int64_t length = by_rows ? p.m : p.n, unit = by_rows ? 4 : 16;
-  static_assert(kernels::thin_product < 4);
-  const int64_t units = std::max<int64_t>((length + (by_rows ? 0 : unit / 2)) / unit, 1);
-  parallel_for(units, discounted_for_weights(cost::product<T>(p.m, p.n, p.k)),
-               [&](int64_t begin, int64_t end) {
-                 const int64_t first = begin * unit, last = end == units ? length : end * unit;
-                 float_loops<T>().product(part_of(p, by_rows, first, last - first),
-                                          static_cast<T*>(product_scratch()));
-               });
+class Grid {
+ public:
+  Grid(const kernels::Product<T>& p, int64_t threads)
+      : p_(p),
+        row_units_(std::max<int64_t>(p.m / row_unit, 1)),
+        column_units_(std::max<int64_t>((p.n + column_unit / 2) / column_unit, 1)),
+        // The kernel packs a transposed a anew for every 256 columns anyway, and reads any other in place.
+        strip_columns_(p.a.column_stride == 1 ? 128 : 256) {
+    // A rectangle reads a row of a for each of its rows, and a column of b for each column, so square is
+    // best. But a weight's gradient is first cut as its update will be, by rows.
+    const bool weight_gradient = p.a.row_stride == 1 && p.m >= 96;
+    double least_read = HUGE_VAL;
+    for (int64_t down = weight_gradient && threads > 1 ? 2 : 1; down <= threads; ++down) {
+      if (threads % down != 0) continue;
+      const int64_t bands = std::min(down, row_units_), across = std::min(threads / down, column_units_);
+      const double read = 1.0 * p.m / bands + 1.0 * p.n / across;
+      if (read <= least_read) least_read = read, bands_ = bands, across_ = across;
+    }
+    strips_each_ = std::max<int64_t>(column_units_ / across_ * column_unit / strip_columns_, 1);
+  }
+
+  int64_t strips() const { return bands_ * across_ * strips_each_; }
+
+  /// Calls `run(product)` on the products that make strips `begin` to `end`, joined where they are
+  /// neighbours.
+  template <class Run>
+  void each_part(int64_t begin, int64_t end, Run run) const {
+    for (int64_t rectangle = begin / strips_each_; rectangle * strips_each_ < end; ++rectangle) {
+      const Span rows = part_of(p_.m, row_unit, row_units_, rectangle / across_, bands_),
+                 columns = part_of(p_.n, column_unit, column_units_, rectangle % across_, across_);
+      const int64_t from = std::max<int64_t>(begin - rectangle * strips_each_, 0),
+                    to = end - rectangle * strips_each_;
+      const int64_t first = columns.first + from * strip_columns_,
+                    last = columns.first + (to >= strips_each_ ? columns.count : to * strip_columns_);
+      run({rows.count, last - first, p_.k, p_.a.from(rows.first), p_.b.from(0, first),
+           p_.c.from(rows.first, first), p_.bias ? p_.bias + first : nullptr, p_.accumulate});
+    }
+  }
+
+ private:
+  static constexpr int64_t row_unit = 4, column_unit = 16;
+  static_assert(kernels::thin_product < row_unit);
+
+  const kernels::Product<T>& p_;
+  int64_t row_units_, column_units_, strip_columns_;
+  int64_t bands_ = 1, across_ = 1, strips_each_ = 1;
+};
+
+template <class T>
+void multiply_in_strips(kernels::Operands operands, const kernels::Product<T>& p) {
+  const auto run = [operands](const kernels::Product<T>& part) {
+    float_loops<T>().product(operands, part, static_cast<T*>(product_scratch()));
+  };
+  const StandardFloatMode standard;
+  const double nanoseconds = discounted_for_weights(cost::product<T>(p.m, p.n, p.k));
+  if (!is_worth_sharing(nanoseconds)) return run(p);
+  const Grid<T> grid(p, threads_for(nanoseconds));
+  parallel_for(grid.strips(), nanoseconds,
+               [&](int64_t begin, int64_t end) { grid.each_part(begin, end, run); });
 }
 
 /// Two halves of the sum, so that each thread reads only those rows of b that it updates.
 template <class T>
-void multiply_in_halves(const kernels::Product<T>& p) {
+void multiply_in_halves(kernels::Operands operands, const kernels::Product<T>& p) {
   const StandardFloatMode standard;
   const int64_t half = p.k / 2;
   const Tensor room = empty({p.m, p.n}, dtype_of<T>);
   const kernels::Matrix<T> second{raw<T>(room), p.n};
   parallel_each(2, HUGE_VAL, [&](int64_t part) {
-    if (part == 0) return multiply_in_strips<T>({p.m, p.n, half, p.a, p.b, p.c, p.bias, p.accumulate});
-    multiply_in_strips<T>({p.m, p.n, p.k - half, p.a.from(0, half), p.b.from(half), second});
+    if (part == 0)
+      return multiply_in_strips<T>(operands, {p.m, p.n, half, p.a, p.b, p.c, p.bias, p.accumulate});
+    multiply_in_strips<T>(operands, {p.m, p.n, p.k - half, p.a.from(0, half), p.b.from(half), second});
   });
   zip_block<T>(kernels::Zip::add, p.m, p.n, p.c, p.c, second);
 }
@@ -64,19 +115,28 @@ void multiply_in_halves(const kernels::Product<T>& p) {
 
 // Strassen's method would be faster on the largest products, and is left out because it loses digits.
 template <class T>
-void multiply(const kernels::Product<T>& p) {
+void multiply(const kernels::Product<T>& p, Precision precision) {
   if (p.m == 0 || p.n == 0) return;
   if (p.n == 1 && p.m > 1 && p.a.column_stride != 1 && p.c.row_stride == 1 && !p.bias) {
     // As one row rather than one column, the result fills the SIMD lanes.
     return multiply<T>(
-        {1, p.m, p.k, p.b.transposed(), p.a.transposed(), {p.c.data, p.m}, nullptr, p.accumulate});
+        {1, p.m, p.k, p.b.transposed(), p.a.transposed(), {p.c.data, p.m}, nullptr, p.accumulate}, precision);
   }
   const bool few_rows_large_weight = p.a.column_stride == 1 && p.b.column_stride == 1 && p.k >= 8 * p.m &&
                                      p.k >= 128 && p.k * p.n >= 128 * 1024;
-  few_rows_large_weight ? multiply_in_halves(p) : multiply_in_strips(p);
+  (few_rows_large_weight ? multiply_in_halves<T> : multiply_in_strips<T>)(operands_for<T>(precision), p);
 }
 
-template void multiply(const kernels::Product<float>&);
-template void multiply(const kernels::Product<double>&);
+template void multiply(const kernels::Product<float>&, Precision);
+template void multiply(const kernels::Product<double>&, Precision);
+
+Tensor as_operand(const Tensor& x) {
+  if (x.dtype() != DType::float32 || product_precision() == Precision::float32) return x;
+  Tensor rounded = empty(x.shape(), x.dtype());
+  parallel_runs(x.size(), cost::arithmetic.of<float>(1), [&](int64_t first, int64_t count) {
+    kernel_table().round_to_bfloat16(count, raw<float>(x) + first, raw<float>(rounded) + first);
+  });
+  return rounded;
+}
 
 }  // namespace xtape

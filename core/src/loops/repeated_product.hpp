@@ -14,10 +14,10 @@ class RepeatedProduct {
  public:
   RepeatedProduct(int64_t depth, int64_t width, kernels::Matrix<const T> b, int64_t uses)
       : depth_(depth), width_(width), panels_(divide_up(width, loops_.panel_width)), b_(b) {
-    if (uses < least_uses) return;
-    packed_ = empty({panels_, depth * loops_.panel_width}, dtype_of<T>);
+    if (uses < least_uses || depth == 0 || depth > kernels::deepest_packed_product) return;
+    packed_ = empty({panels_, packed_depth() * loops_.panel_width}, dtype_of<T>);
     each_share(cost::transpose.of<T>(depth * width), [&](int64_t first, int64_t columns, T* panels) {
-      loops_.pack(depth, columns, b.from(0, first), panels);
+      loops_.pack(operands_, depth, columns, b.from(0, first), panels);
     });
   }
 
@@ -31,7 +31,9 @@ class RepeatedProduct {
     const double nanoseconds = discounted_for_weights(cost::product<T>(rows, width_, depth_));
     each_share(nanoseconds, [&](int64_t first, int64_t columns, const T* panels) {
       loops_.packed_product(
-          {rows, columns, depth_, a, {panels}, c.from(0, first), bias ? bias + first : nullptr, accumulate});
+          operands_,
+          {rows, columns, depth_, a, {panels}, c.from(0, first), bias ? bias + first : nullptr, accumulate},
+          static_cast<T*>(product_scratch()));
     });
   }
 
@@ -39,16 +41,20 @@ class RepeatedProduct {
   /// Packing takes as long as a few products with one row.
   static constexpr int64_t least_uses = 4;
 
+  int64_t packed_depth() const { return kernels::packed_depth(operands_, depth_); }
+
   /// Calls `body(first_column, columns, their_panels)` on runs of whole panels.
   template <class Body>
   void each_share(double nanoseconds, Body body) const {
     parallel_for(panels_, nanoseconds, [&](int64_t begin, int64_t end) {
       const int64_t first = begin * loops_.panel_width;
-      body(first, std::min(end * loops_.panel_width, width_) - first, raw<T>(packed_) + first * depth_);
+      body(first, std::min(end * loops_.panel_width, width_) - first,
+           raw<T>(packed_) + first * packed_depth());
     });
   }
 
   const kernels::FloatLoops<T>& loops_ = float_loops<T>();
+  kernels::Operands operands_ = operands_for<T>();
   int64_t depth_, width_, panels_;
   kernels::Matrix<const T> b_;
   Tensor packed_;

@@ -71,6 +71,7 @@ void each_part(const Attention& call, const AttentionInputs& in, const Tensor& w
           .k = head_rows<T>(call, in.k, head / call.group(), Section::k),
           .v = head_rows<T>(call, in.v, head / call.group(), Section::v),
           .mask = head_mask<T>(call, in.mask, head),
+          .operands = operands_for<T>(),
           .causal = call.causal,
           .first_query = call.first_query,
           .dropout = call.dropout,
@@ -127,13 +128,14 @@ void attend_query_by_query(const kernels::Head<T>& head, kernels::Matrix<T> out,
   const T scale = 1 / std::sqrt(head.width), hidden = -std::numeric_limits<T>::infinity();
   for (int64_t i = 0; i < head.queries; ++i) {
     int64_t seen = head.causal ? std::min(head.visible_keys, head.first_query + i + 1) : head.visible_keys;
-    kernel.product({1, seen, head.width, head.q.from(i), head.k.transposed(), {weights, seen}}, scratch);
+    kernel.product(head.operands, {1, seen, head.width, head.q.from(i), head.k.transposed(), {weights, seen}},
+                   scratch);
     for (int64_t key = 0; key < seen; ++key) weights[key] *= scale;
     for (int64_t key = 0; head.mask.data && key < seen; ++key) weights[key] += *head.mask.at(i, key);
     if (std::all_of(weights, weights + seen, [&](T score) { return score == hidden; })) seen = 0;
     T* const shares = weights + seen;
     if (seen > 0) kernel.softmax(false, 1, seen, weights, 1, shares, nullptr);
-    kernel.product({1, head.value_width, seen, {shares, seen}, head.v, out.from(i)}, scratch);
+    kernel.product(head.operands, {1, head.value_width, seen, {shares, seen}, head.v, out.from(i)}, scratch);
   }
 }
 

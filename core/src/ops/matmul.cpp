@@ -18,8 +18,8 @@ kernels::Matrix<const T> matrix_at(const Tensor& x, bool transposed, const Shape
 
 Shape leading_axes(const Tensor& x) { return {x.shape().begin(), x.shape().end() - 2}; }
 
-Tensor batched_product(const char* name, const Tensor& a, bool transpose_a, const Tensor& b,
-                       bool transpose_b) {
+Tensor batched_product(const char* name, const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b,
+                       Precision precision) {
   const int64_t m = a.shape()[transpose_a ? -1 : -2], k = a.shape()[transpose_a ? -2 : -1],
                 n = b.shape()[transpose_b ? -2 : -1];
   Shape shape = broadcast_shape(name, leading_axes(a), leading_axes(b));
@@ -34,14 +34,15 @@ Tensor batched_product(const char* name, const Tensor& a, bool transpose_a, cons
                    k,
                    matrix_at<T>(a, transpose_a, shape, i),
                    matrix_at<T>(b, transpose_b, shape, i),
-                   {raw<T>(out) + i * m * n, n}});
+                   {raw<T>(out) + i * m * n, n}},
+                  precision);
     });
   });
   return out;
 }
 
 /// aᵀ · b, the form of a weight's gradient: each thread sums over the rows that it made itself.
-Tensor product_over_rows(const Tensor& a, const Tensor& b) {
+Tensor product_over_rows(const Tensor& a, const Tensor& b, Precision precision) {
   const int64_t m = a.shape()[1], n = b.shape()[1];
   const RowBlocks blocks(a.shape()[0], m * n);
   Tensor parts = blocks.terms({m, n}, a.dtype());
@@ -52,7 +53,8 @@ Tensor product_over_rows(const Tensor& a, const Tensor& b) {
                    rows,
                    {row_at<T>(a, first), 1, m},
                    {row_at<T>(b, first), n},
-                   {raw<T>(parts) + block * m * n, n}});
+                   {raw<T>(parts) + block * m * n, n}},
+                  precision);
     });
   });
   return blocks.total(std::move(parts), {m, n});
@@ -60,24 +62,25 @@ Tensor product_over_rows(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-Tensor product(const char* name, const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b) {
+Tensor product(const char* name, const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b,
+               Precision precision) {
   if (a.rank() > 2 && b.rank() == 2 && !transpose_a) {
     // One tall product is faster than many, and b's gradient then needs no sum over the batch.
-    const Tensor tall = product(name, flatten(a, 0, -2), false, b, transpose_b);
+    const Tensor tall = product(name, flatten(a, 0, -2), false, b, transpose_b, precision);
     return reshape(tall, a.shape().with(-1, tall.shape().back()));
   }
   Tensor out = a.rank() == 2 && b.rank() == 2 && transpose_a && !transpose_b
-                   ? product_over_rows(a, b)
-                   : batched_product(name, a, transpose_a, b, transpose_b);
+                   ? product_over_rows(a, b, precision)
+                   : batched_product(name, a, transpose_a, b, transpose_b, precision);
   record(name, out, saved(a, b),
          wrt(a,
              [=](auto& g, auto&, auto& b) {
-               return transpose_a ? product(name, b, transpose_b, g, true)
-                                  : product(name, g, false, b, !transpose_b);
+               return transpose_a ? product(name, b, transpose_b, g, true, precision)
+                                  : product(name, g, false, b, !transpose_b, precision);
              }),
          wrt(b, [=](auto& g, auto& a, auto&) {
-           return transpose_b ? product(name, g, true, a, transpose_a)
-                              : product(name, a, !transpose_a, g, false);
+           return transpose_b ? product(name, g, true, a, transpose_a, precision)
+                              : product(name, a, !transpose_a, g, false, precision);
          }));
   return out;
 }

@@ -3,6 +3,7 @@
 #include <xtape/nn.hpp>
 #include <xtape/ops.hpp>
 #include <xtape/record.hpp>
+#include <xtape/runtime.hpp>
 
 #include "internals.hpp"
 #include "kernels/table.hpp"
@@ -18,7 +19,8 @@ Tensor sum_to(const Tensor& x, const Shape& shape);
 /// scale · Σ x², in one pass.
 Tensor sum_of_squares(const char* name, const Tensor& x, const Axes& axes, bool keepdims, double scale);
 /// Matrices [..., m, k] times [..., k, n], either of which may be stored transposed.
-Tensor product(const char* name, const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b);
+Tensor product(const char* name, const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b,
+               Precision precision = product_precision());
 
 /// About how long a softmax along the last axis takes on one core.
 inline double softmax_nanoseconds(const Tensor& x) {

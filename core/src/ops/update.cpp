@@ -1,11 +1,14 @@
 #include <cmath>
 
+#include <xtape/ops.hpp>
+#include <xtape/tape.hpp>
 #include <xtape/update.hpp>
 
 #include "internals.hpp"
 #include "loops/costs.hpp"
 #include "loops/dispatch.hpp"
 #include "loops/parallel.hpp"
+#include "orthogonalize.hpp"
 
 namespace xtape {
 namespace {
@@ -31,6 +34,16 @@ struct BiasCorrection {
   }
 };
 
+/// x = kept · x + added · y, in one pass and in place.
+void blend(double kept, const Tensor& x, double added, const Tensor& y) {
+  with_float(x.dtype(), [&]<class T>(T) {
+    T* const elements = x.mutable_data<T>();
+    parallel_runs(x.size(), cost::sgd.of<T>(1), [&](int64_t first, int64_t count) {
+      float_loops<T>().blend(count, kept, elements + first, added, raw<T>(y) + first);
+    });
+  });
+}
+
 }  // namespace
 
 void sgd_update(const Tensor& parameter, const Tensor& gradient, const Tensor& velocity,
@@ -39,7 +52,7 @@ void sgd_update(const Tensor& parameter, const Tensor& gradient, const Tensor& v
   check_update("sgd", parameter, {&gradient, momentum ? &velocity : &gradient});
   with_float(parameter.dtype(), [&]<class T>(T) {
     const kernels::SgdConstants<T> constants{T(step.lr), T(step.momentum), T(step.weight_decay),
-                                             step.nesterov};
+                                             T(step.gradient_scale), step.nesterov};
     T* const weights = parameter.mutable_data<T>();
     T* const speeds = momentum ? velocity.mutable_data<T>() : nullptr;
     constexpr double nanoseconds_each = discounted_for_weights(cost::sgd.of<T>(1));
@@ -58,13 +71,15 @@ void adam_update(const Tensor& parameter, const Tensor& gradient, const Tensor& 
   with_float(parameter.dtype(), [&]<class T>(T) {
     const kernels::AdamConstants<T> constants{
         .step_size = T(step.lr / first_correction(step.beta1, step.count)),
+        .beta1 = T(step.beta1),
         .new_share1 = T(1 - step.beta1),
         .beta2 = T(step.beta2),
         .new_share2 = T(1 - step.beta2),
         .correction2 = T(1 / std::sqrt(second_correction(step.beta2, step.count))),
         .eps = T(step.eps),
         .weight_decay = T(step.decoupled ? 0 : step.weight_decay),
-        .shrink = T(step.decoupled ? 1 - step.lr * step.weight_decay : 1)};
+        .shrink = T(step.decoupled ? 1 - step.lr * step.weight_decay : 1),
+        .gradient_scale = T(step.gradient_scale)};
     T *const weights = parameter.mutable_data<T>(), *const means = first_moment.mutable_data<T>();
     T* const squares = second_moment.mutable_data<T>();
     constexpr double nanoseconds_each = discounted_for_weights(cost::adam.of<T>(1));
@@ -73,6 +88,19 @@ void adam_update(const Tensor& parameter, const Tensor& gradient, const Tensor& 
                             squares + first);
     });
   });
+}
+
+void muon_update(const Tensor& parameter, const Tensor& gradient, const Tensor& average,
+                 const MuonStep& step) {
+  check_update("muon", parameter, {&gradient, &average});
+  require(parameter.rank() == 2, "muon", "expected a matrix, got {}", parameter.shape());
+  const NoGrad unrecorded;
+  const double new_share = (1 - step.momentum) * step.gradient_scale;
+  blend(step.momentum, average, new_share, gradient);
+  const Tensor direction = average.clone();
+  if (step.nesterov) blend(step.momentum, direction, new_share, gradient);
+  const Tensor unit = direction * (1 / std::max(l2_norm(direction), step.eps));
+  blend(1 - step.decay, parameter, -step.lr, orthogonalized(unit, step));
 }
 
 }  // namespace xtape

@@ -35,6 +35,7 @@ class Muon : public Optimizer {
   void update(const Update& u) override;
   Tensor initial_moment(const Tensor& parameter, size_t place) const override;
   bool updates_rows(const Tensor& parameter) const override { return by_adamw(parameter); }
+  bool scales_gradients() const override;
 
  private:
   bool by_adamw(const Tensor& parameter) const { return others_.contains(parameter.identity()); }

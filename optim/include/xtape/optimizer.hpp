@@ -25,7 +25,8 @@ struct ParameterUpdate {
   int64_t step;               // of this parameter, from 1
   double lr;
   double weight_decay;
-  bool is_sparse = false;  // the tensors are just the rows that a sparse gradient has; see `updates_rows`
+  bool is_sparse = false;     // the tensors are just the rows that a sparse gradient has; see `updates_rows`
+  double gradient_scale = 1;  // what the gradient has yet to be multiplied by; see `scales_gradients`
 };
 
 class Optimizer {
@@ -36,6 +37,9 @@ class Optimizer {
 
   /// Updates each parameter that has a gradient, and uses that gradient up.
   void step();
+  /// `clip_grad_norm` and then `step`, in fewer passes over the gradients. Returns the norm that they had. If
+  /// that is NaN or infinite, nothing changes.
+  double clipped_step(double max_norm);
   /// Discards the gradients.
   void zero_grad();
 
@@ -71,6 +75,8 @@ class Optimizer {
   /// Whether a sparse gradient updates just its rows: `update` then gets those of the parameter and of the
   /// moments, as if they were all. By default it gets the whole gradient, with zeros in the other rows.
   virtual bool updates_rows(const Tensor& /*parameter*/) const { return false; }
+  /// Whether `update` applies `gradient_scale` itself. By default it gets a gradient that is scaled already.
+  virtual bool scales_gradients() const { return false; }
 
  private:
   struct Group {
@@ -84,6 +90,8 @@ class Optimizer {
     std::vector<Tensor> moments = {};  // made at the first step, so a frozen parameter has none
   };
 
+  SparseGradient gradient_for(const Slot& slot) const;
+  void step_one(Slot& slot, const SparseGradient& gradient, double scale);
   void prepare_moments(Slot& slot) const;
   void update_rows(const Update& whole, const Tensor& rows);
 

@@ -21,6 +21,7 @@ class SGD : public Optimizer {
  protected:
   void update(const Update& u) override;
   bool updates_rows(const Tensor& /*parameter*/) const override { return true; }
+  bool scales_gradients() const override;
 
  private:
   SGDOptions options_;
@@ -44,6 +45,7 @@ class Adam : public Optimizer {
   Adam(const std::vector<Tensor>& parameters, const AdamOptions& options, bool decoupled);
   void update(const Update& u) override;
   bool updates_rows(const Tensor& /*parameter*/) const override { return true; }
+  bool scales_gradients() const override;
 
  private:
   AdamOptions options_;
