@@ -9,6 +9,7 @@ struct BenchOptions {
   /// A JSON file; without one, a few built-in workloads.
   std::string workloads;
   std::vector<std::string> only;
+  std::string precision;
   double seconds = 1;
   bool json = false;
 };

@@ -93,6 +93,11 @@ void add_network_flags(App& app, Call& call, std::string& net, std::string& dtyp
   app.add_option("--dtype", dtype, "[float32]")->check(CLI::IsMember({"float32", "float64"}));
 }
 
+void add_precision_flag(App& app, std::string& precision) {
+  app.add_option("--precision", precision, "What products round their operands to [float32]")
+      ->check(CLI::IsMember({"float32", "bf16", "bfloat16"}));
+}
+
 void add_data_flags(App& app, RunOptions& run) {
   app.option_defaults()->group("Data");
   app.add_option("--task", run.task, "A built-in problem")->check(CLI::IsMember(tasks()));
@@ -132,6 +137,7 @@ void add_train(App& app, Call& call, std::string& config) {
 
   train.option_defaults()->group("Network and training (picked from the data by default)");
   add_network_flags(train, call, run.net, run.dtype);
+  add_precision_flag(train, run.precision);
   train.add_option("--init", run.init, "Start from this model's weights and encoding");
   train.add_option("--loss", run.loss)->check(CLI::IsMember(loss_names()));
   train.add_option("--optimizer", run.optimizer, "[adamw]")->check(CLI::IsMember(optimizer_names()));
@@ -205,6 +211,7 @@ void add_other_commands(App& app, Call& call) {
   bench.add_option("--workloads", call.bench.workloads, "A JSON file of workloads [the built-in ones]");
   add_list(bench, "--only", call.bench.only, "The workloads to run", "NAME,...");
   add_number(bench, "--seconds", call.bench.seconds, "Time for each [1]", false);
+  add_precision_flag(bench, call.bench.precision);
   bench.add_flag("--json", call.bench.json, "Print a JSON object for each");
 }
 

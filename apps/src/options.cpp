@@ -14,7 +14,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunOptions, task, files, valid, 
                                                 numeric, categorical, window, horizon, context,
                                                 valid_fraction, seed, net, init, dtype, loss, optimizer, lr,
                                                 weight_decay, clip, batch, epochs, steps, warmup,
-                                                measure_every, patience, valid_rows, image_size)
+                                                measure_every, patience, valid_rows, image_size, precision)
 
 std::string to_json_text(const RunOptions& options) try {
   return nlohmann::json(options).dump();

@@ -40,7 +40,7 @@ struct RunOptions {
   double valid_fraction = 0.1;
   int64_t seed = 0;
 
-  std::string net, init, dtype, loss;
+  std::string net, init, dtype, precision, loss;
   std::string optimizer = "adamw";
   double lr = unset, weight_decay = unset, clip = unset;
   int64_t batch = unset, epochs = unset, steps = unset, warmup = unset, measure_every = unset,

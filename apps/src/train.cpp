@@ -9,6 +9,7 @@
 #include "console.hpp"
 #include "data_files.hpp"
 #include "evaluation.hpp"
+#include "precision.hpp"
 #include "problem.hpp"
 #include "progress.hpp"
 #include "recipe.hpp"
@@ -49,6 +50,7 @@ class Run {
     note(fmt::format("Training on {} rows and validating on {}, into {}\n{}", grouped(data.train.rows()),
                      grouped(data.valid.rows()), files.folder.string(),
                      describe_recipe(options_, data.train.rows())));
+    note_slow_precision(options_.precision);
   }
 
   /// Trains, or goes on training, and returns the exit status.
@@ -71,6 +73,8 @@ class Run {
     require_memory(options_, problem_.plan);
     if (options_.patience > 0 && problem_.data.valid.rows() == 0)
       throw UsageError("--patience needs validation data");
+    if (precision_named(options_.precision) == Precision::bfloat16 && problem_.plan.dtype() != DType::float32)
+      throw UsageError("--precision bf16 is for a float32 network");
     return fresh_network(problem_.plan, options_.seed);
   }
 
@@ -107,6 +111,8 @@ class Run {
         write_metrics(files, status);
       };
     }
+    // The final scores are in float32, as those of `eval` will be.
+    const UsePrecision precision(options_.precision);
     return fit(network_, problem_.data.train, *optimizer_, fitting);
   }
 
