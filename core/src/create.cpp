@@ -2,6 +2,7 @@
 
 #include "internals.hpp"
 #include "loops/strided.hpp"
+#include "ops/traced.hpp"
 
 namespace xtape {
 namespace {
@@ -59,6 +60,7 @@ Tensor arange(long double start, long double stop, long double step, DType dtype
   require(std::abs(steps) < 0x1p62, "arange", "cannot count from {} to {} in steps of {}", from, to, by);
   for (long double number : {start, step, std::trunc(stop)}) require_representable("arange", number, dtype);
   const int64_t count = std::max<int64_t>(static_cast<int64_t>(steps), 0);
+  if (tracing()) return trace::range(count, start, step, dtype);
   if (dtype == DType::int64) return integer_sequence(count, start, step);
   return sequence(count, dtype, [&](int64_t i) { return from + i * by; });
 }
@@ -67,10 +69,11 @@ Tensor linspace(long double first, long double last, int64_t count, DType dtype)
   if (dtype == DType::int64) {
     const long double step = count > 1 ? (last - first) / (count - 1) : 0;
     for (long double number : {first, last, step}) require_representable("linspace", number, dtype);
-    return integer_sequence(count, first, step);
+    return tracing() ? trace::range(count, first, step, dtype) : integer_sequence(count, first, step);
   }
   const auto from = static_cast<double>(first), to = static_cast<double>(last);
   const double step = count > 1 ? (to - from) / static_cast<double>(count - 1) : 0;
+  if (tracing()) return trace::range(count, from, step, dtype);
   // Counting from the nearer end makes both ends exact.
   return sequence(count, dtype,
                   [&](int64_t i) { return 2 * i < count ? from + i * step : to - (count - 1 - i) * step; });

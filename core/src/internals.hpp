@@ -6,7 +6,9 @@
 
 #include <xtape/check.hpp>
 #include <xtape/pool.hpp>
+#include <xtape/recording.hpp>
 #include <xtape/tensor.hpp>
+#include <xtape/trace.hpp>
 
 // What the engine's own sources share.
 namespace xtape {
@@ -33,9 +35,26 @@ struct Tensor::Storage : detail::Counted {
   uint64_t version = 0;
 };
 
+namespace trace {
+// How the engine keeps a trace informed.
+inline constexpr const char* shape_from_numbers =
+    "the shape of its result depends on the numbers in a tensor";
+[[gnu::cold]] void note_read(const Tensor& x);
+[[gnu::cold]] void note_record(const char* operation, const Tensor& out);
+[[gnu::cold]] Tape* tape_in_place_of(Tape* wanted);
+}  // namespace trace
+
 struct Internals {
   /// The elements, with no check of the type, and without counting as a change or as a read by the user.
-  static void* address(const Tensor& x) { return x.address(); }
+  static void* address(const Tensor& x) {
+    if (mark_of(x) >= first_trace_mark) trace::note_read(x);
+    return x.address();
+  }
+  /// A trace marks a tensor in the place of a tape's serial number, which never gets this high.
+  static constexpr uint64_t first_trace_mark = uint64_t{1} << 63;
+  static uint64_t mark_of(const Tensor& x) { return x.state().tape; }
+  static int marked_node(const Tensor& x) { return x.state().slot; }
+  static void mark(const Tensor& x, uint64_t mark, int node) { x.state().tape = mark, x.state().slot = node; }
   static Tensor allocate(const Shape& shape, DType dtype);
   /// A new, untracked tensor on the same storage.
   static Tensor view(const Tensor& x, const Shape& shape);

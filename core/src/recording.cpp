@@ -2,6 +2,7 @@
 
 #include <xtape/recording.hpp>
 
+#include "internals.hpp"
 #include "lifetime.hpp"
 
 namespace xtape::detail {
@@ -21,6 +22,7 @@ struct Recording::ThreadEnd {
 };
 
 Recording::Recording(Tape* tape) {
+  if (tracing()) tape = trace::tape_in_place_of(tape);  // a trace goes on through a NoGrad
   OfThisThread<ThreadEnd>::get();
   forget_abandoned();
   innermost_ = link_ = new Link(tape, innermost_);

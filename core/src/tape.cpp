@@ -122,6 +122,10 @@ void Tape::note_first_gradient() {
 }
 
 bool Recorder::must_record(const Tape& tape, const char* name, const Tensor& out, Inputs inputs) {
+  if (tape.options_.higher_order && tracing()) {
+    trace::note_record(name, out);
+    return false;
+  }
   if (out.dtype() == DType::int64) return false;
   if (tape.options_.check_finite) require_finite(name, out, inputs);
   return std::ranges::any_of(inputs, [&](const Tensor& x) { return tape.tracks(x); });

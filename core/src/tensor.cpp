@@ -5,6 +5,7 @@
 #include "internals.hpp"
 #include "lifetime.hpp"
 #include "loops/strided.hpp"
+#include "ops/traced.hpp"
 
 namespace xtape {
 
@@ -39,6 +40,7 @@ Tensor Tensor::adopt(void* data, const Shape& shape, DType dtype, std::shared_pt
 }
 
 Tensor Internals::view(const Tensor& x, const Shape& shape) {
+  if (tracing()) return trace::view(x, shape);
   const Tensor::State& source = x.state();
   return {source.storage, source.address, shape, source.size, source.dtype};
 }
@@ -75,7 +77,7 @@ const void* Tensor::read(DType expected) const {
   require(dtype() == expected, "Tensor", "asked for {} elements of a {} tensor; convert it with to()",
           expected, dtype());
   if (Tape* tape = Tape::current()) tape->note_read(*this);
-  return address();
+  return Internals::address(*this);
 }
 
 void* Tensor::write(DType expected) const {
@@ -94,6 +96,7 @@ std::span<std::byte> Tensor::mutable_bytes() const {
 
 double Tensor::item() const {
   require(size() == 1, "item", "expected one element, got the shape {}", shape());
+  if (trace::follows(*this)) trace::refuse("item", "the number would stay what it is for the example");
   return with_type(dtype(), [&]<class T>(T) { return static_cast<double>(*data<T>()); });
 }
 

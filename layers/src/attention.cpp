@@ -1,11 +1,11 @@
 #include <xtape/attention.hpp>
 
 #include <cmath>
-#include <cstring>
 
 #include <xtape/check.hpp>
 #include <xtape/registry.hpp>
 #include <xtape/tape.hpp>
+#include <xtape/trace.hpp>
 
 #include "key_store.hpp"
 
@@ -24,11 +24,6 @@ Tensor xavier_parameter(int64_t out, int64_t in) {
   return uniform_parameter({out, in}, std::sqrt(6.0 / (out + in)));
 }
 
-bool same_bits(const Tensor& a, const Tensor& b) {
-  return a.dtype() == b.dtype() && a.shape() == b.shape() &&
-         (a.size() == 0 || std::memcmp(a.bytes().data(), b.bytes().data(), a.bytes().size()) == 0);
-}
-
 GroupedAttentionOptions completed(GroupedAttentionOptions options, int64_t width, int64_t heads) {
   checked_size("attention", "heads", heads);
   const int64_t kv_heads = checked_size("attention", "kv_heads", options.kv_heads.value_or(heads));
@@ -41,6 +36,21 @@ GroupedAttentionOptions completed(GroupedAttentionOptions options, int64_t width
   options.kv_heads = kv_heads;
   options.head_width = head_width;
   return options;
+}
+
+/// For a trace, whose state cannot grow: one new position sees itself and the last few before it.
+Tensor attention_in_window(detail::CacheSlot& past, const Tensor& q, const Tensor& k, const Tensor& v,
+                           const AttentionOptions& options) {
+  if (q.shape()[2] != 1 || options.mask.defined() || options.visible.defined())
+    trace::refuse("attention", "a step takes one position and no mask");
+  const int64_t window = trace::options().kept_positions;
+  const auto shifted_in = [&](Tensor& kept, const Tensor& newest) {
+    if (!kept.defined()) kept = zeros(newest.shape().with(2, window), newest.dtype());
+    return kept = concat({slice(kept, 2, 1, window), newest}, 2);
+  };
+  const Tensor filled = arange(window, DType::int64) + ++past.key_count >= window;
+  const Tensor keys = shifted_in(past.state, k), values = shifted_in(*cache_slot("attention", true), v);
+  return attention(q, keys, values, {.visible = unsqueeze(filled, 0)});
 }
 
 }  // namespace
@@ -74,6 +84,7 @@ Tensor attention_in_context(const Tensor& q, const Tensor& k, const Tensor& v, A
           "attention",
           "with a cache, q, k and v are [B, heads, T, D] for the same new positions; got {}, {} and {}",
           q.shape(), k.shape(), v.shape());
+  if (tracing()) return attention_in_window(*past, placed(q), placed(k), v, options);
   detail::append_keys(*past, placed(k), v);
   options.first_query = first;
   options.key_count = past->key_count;
@@ -157,7 +168,8 @@ std::pair<Tensor, Tensor> MultiheadAttention::project_memory(const Tensor& key, 
   if (!slot || Tape::current()) return {project(key, keys), project(value, values)};
   pool::Vector<Tensor>& memo = slot->memo;  // the two inputs, and their projections
   const bool is_one_input = key.is(value) && !memo.empty() && memo[0].is(memo[1]);
-  if (memo.empty() || !same_bits(memo[0], key) || !(is_one_input || same_bits(memo[1], value))) {
+  if (memo.empty() || !trace::same_bits(memo[0], key) ||
+      !(is_one_input || trace::same_bits(memo[1], value))) {
     const Tensor key_copy = key.clone();
     memo = {key_copy, key.is(value) ? key_copy : value.clone(), project(key, keys), project(value, values)};
   }

@@ -3,6 +3,7 @@
 #include <xtape/check.hpp>
 #include <xtape/context.hpp>
 #include <xtape/ops.hpp>
+#include <xtape/trace.hpp>
 
 #include "key_store.hpp"
 
@@ -38,7 +39,10 @@ detail::CacheSlot* detail::next_cache_slot(std::string_view operation, bool caus
     fail(ErrorCode::state, operation, "it needs the whole sequence at once; call the model without a cache");
   }
   const size_t slot = cache->staged_.size();
-  return &cache->staged_.emplace_back(slot < cache->kept_.size() ? cache->kept_[slot] : CacheSlot());
+  CacheSlot& next =
+      cache->staged_.emplace_back(slot < cache->kept_.size() ? cache->kept_[slot] : CacheSlot());
+  if (tracing()) trace::carry(next.state);
+  return &next;
 }
 
 Tensor* cache_slot(std::string_view operation, bool causal) {

@@ -4,6 +4,7 @@
 #include <xtape/check.hpp>
 #include <xtape/module.hpp>
 #include <xtape/ops.hpp>
+#include <xtape/trace.hpp>
 
 namespace xtape {
 namespace {
@@ -77,6 +78,7 @@ Tensor lengths_for(const Tensor& x) {
   require(lengths.dtype() == DType::int64 && lengths.shape() == Shape{batch}, "lengths",
           "expected int64 [{}] for the input {}, got {} {}", batch, x.shape(), lengths.dtype(),
           lengths.shape());
+  if (trace::follows(lengths)) return lengths;
   for (const int64_t length : std::span(lengths.data<int64_t>(), batch)) {
     require(length >= 0 && length <= longest, "lengths", "expected 0 to {} for the input {}, got {}", longest,
             x.shape(), length);

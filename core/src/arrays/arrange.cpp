@@ -15,7 +15,8 @@ void copy_block(const Shape& shape, DType dtype, const Strided& from, const Stri
 }
 
 Tensor flip_axis(const Tensor& x, const Along& along) {
-  if (along.inner != 1) return index_select(x, along.axis, arange(along.extent - 1, -1, -1, DType::int64));
+  if (along.inner != 1 || tracing())
+    return index_select(x, along.axis, arange(along.extent - 1, -1, -1, DType::int64));
   Tensor out = empty(x.shape(), x.dtype());
   with_type(x.dtype(), [&]<class T>(T) {
     parallel_each(along.outer, cost::arithmetic.of<T>(x.size(), along.outer), [&](int64_t row) {
@@ -28,6 +29,8 @@ Tensor flip_axis(const Tensor& x, const Along& along) {
 
 Tensor roll_axis(const Tensor& x, int64_t shift, const Along& along) {
   const int axis = along.axis;
+  if (tracing())
+    return index_select(x, axis, remainder(arange(along.extent, DType::int64) - shift, along.extent));
   const int64_t wrapped = along.extent == 0 ? 0 : (shift % along.extent + along.extent) % along.extent,
                 rest = along.extent - wrapped;
   Tensor out = empty(x.shape(), x.dtype());
@@ -65,9 +68,9 @@ Shape padded_shape(const Tensor& x, const std::vector<int64_t>& amounts) {
 /// The positions within an axis that stand for `positions`, which reach beyond it.
 Tensor folded_in(const Tensor& positions, int64_t extent, PadMode mode) {
   const int64_t last = extent - 1;
-  if (mode == PadMode::replicate || last == 0) return clamp(positions, 0, last);
+  if (mode == PadMode::replicate) return clamp(positions, 0, last);
   if (mode == PadMode::circular) return remainder(positions, extent);
-  return last - abs(remainder(positions, 2 * last) - last);
+  return last - abs(remainder(positions, maximum(full({}, 2 * last, DType::int64), 1)) - last);
 }
 
 }  // namespace
@@ -113,6 +116,7 @@ Tensor repeat_interleave(const Tensor& x, int64_t repeats, std::optional<int64_t
 Tensor repeat_interleave(const Tensor& x, const Tensor& repeats, std::optional<int64_t> axis) {
   constexpr const char* name = "repeat_interleave";
   if (!axis) return repeat_interleave(flatten(x), repeats, 0);
+  if (trace::follows(repeats)) trace::refuse(name, trace::shape_from_numbers);
   const int64_t extent = Along(name, x.shape(), *axis).extent;
   require(repeats.dtype() == DType::int64 && broadcasts_to(repeats.shape(), extent), name,
           "expected int64 repeats [{}] for axis {} of {}, got {} {}", extent, *axis, x.shape(),
@@ -132,6 +136,9 @@ Tensor repeat_interleave(const Tensor& x, const Tensor& repeats, std::optional<i
 
 Tensor pad(const Tensor& x, const std::vector<int64_t>& amounts, long double value) {
   const Tensor filler = scalar("pad", value, x.dtype());
+  if (tracing())
+    return trace::primitive("pad", {x, filler}, {amounts.begin(), amounts.end()},
+                            [&] { return pad(x, amounts, value); });
   Tensor out = empty(padded_shape(x, amounts), x.dtype());
   Shape kept = x.shape();
   Strided from(x), to(out);

@@ -21,6 +21,10 @@ Tensor diagonal_positions(int64_t rows, int64_t columns, int64_t offset, int64_t
 Tensor triangle(const char* name, const Tensor& x, int64_t diagonal, bool lower) {
   require(x.rank() >= 2, name, "expected matrices [..., rows, columns], got {}", x.shape());
   const int64_t rows = x.shape()[-2], columns = x.shape()[-1];
+  if (tracing()) {
+    const Tensor above = arange(columns, DType::int64) - unsqueeze(arange(rows, DType::int64), 1);
+    return where(lower ? above <= diagonal : above >= diagonal, x, 0);
+  }
   const int64_t first_border = std::clamp(diagonal, -rows - 1, columns) + (lower ? 1 : 0);
   Tensor out = empty(x.shape(), x.dtype());
   with_type(x.dtype(), [&]<class T>(T) {
@@ -57,6 +61,10 @@ Tensor diag_embed(const Tensor& x, int64_t offset) {
   require(x.rank() > 0 && offset > -INT32_MAX && offset < INT32_MAX, "diag_embed",
           "cannot put {} on diagonal {} of a matrix", x.shape(), offset);
   const int64_t size = x.shape().back() + std::abs(offset);
+  if (tracing()) {
+    const int64_t right = std::max<int64_t>(offset, 0), down = right - offset;
+    return pad(where(eye(x.shape().back()), unsqueeze(x, -1), 0), {right, down, down, right});
+  }
   Tensor out = zeros(joined(x.shape().with(-1, size), size), x.dtype());
   const Tensor positions = diagonal_positions(size, size, offset, size, 1);
   with_type(x.dtype(), [&]<class T>(T) {

@@ -16,9 +16,11 @@ Tensor expectation(const Tensor& probs, const Tensor& terms) {
   return sum(probs * where(probs, terms, 0), -1);
 }
 
+bool can_check(const Tensor& x) { return x.size() > 0 && !trace::follows(x); }
+
 Tensor log_probs_of(const Tensor& probs) {
   const Tensor total = sum(probs, -1, true);
-  require(probs.size() == 0 ||
+  require(!can_check(probs) ||
               (amin(detach(probs)).item() >= 0 && all((total > 0) * (total < HUGE_VAL)).item() == 1),
           "Categorical",
           "probs must be finite, not negative and not all 0; for logits write Categorical({{.logits = x}})");
@@ -33,7 +35,7 @@ Normal::Normal(const Operand& mean, const Operand& stddev) {
   const Pair p("Normal", mean, stddev, &float32);
   require_float(p.name, p.a);
   batch_ = broadcast_shape(p.name, p.a.shape(), p.b.shape());
-  const double least = p.b.size() == 0 ? 1 : amin(detach(p.b)).item();
+  const double least = can_check(p.b) ? amin(detach(p.b)).item() : 1;
   require(least > 0, p.name, "each standard deviation must be positive, got {}", least);
   mean_ = p.a;
   stddev_ = p.b;
@@ -67,7 +69,7 @@ Categorical::Categorical(const CategoricalParameters& parameters) {
   require(given.rank() > 0 && given.shape().back() > 0, "Categorical", "expected [..., classes], got {}",
           given.shape());
   log_probs_ = probs.defined() ? log_probs_of(probs) : log_softmax(logits);
-  require(given.size() == 0 || !std::isnan(amax(detach(log_probs_)).item()), "Categorical",
+  require(!can_check(given) || !std::isnan(amax(detach(log_probs_)).item()), "Categorical",
           "the logits {} hold a NaN or +inf, or rule out every class", given.shape());
 }
 

@@ -69,6 +69,7 @@ class Contraction {
       add_term({operand, labels});
       seen += labels;
     }
+    for (Term& term : terms_) drop_axes_of_one(term);
     read_output(seen, arrow == Labels::npos ? std::nullopt : std::optional(text.substr(arrow + 2)));
   }
 
@@ -116,7 +117,7 @@ class Contraction {
     return labels;
   }
 
-  /// Takes the diagonals and drops the axes of extent 1, so that each label left has one extent everywhere.
+  /// Takes the diagonals, and learns the extents.
   void add_term(Term term) {
     for (int axis = 0; axis < term.tensor.rank();) {
       const char label = term.labels[axis];
@@ -130,15 +131,22 @@ class Contraction {
       if (again != Labels::npos) {
         term.tensor = diagonal(term.tensor, 0, axis, static_cast<int64_t>(again));
         term.labels.erase(again, 1).erase(axis, 1) += label;
-      } else if (given == 1) {
-        term.tensor = squeeze(term.tensor, axis);
-        term.labels.erase(axis, 1);
       } else {
-        extent(label) = given;
+        if (given != 1) extent(label) = given;
         ++axis;
       }
     }
     terms_.push_back(std::move(term));
+  }
+
+  /// So that each label left has one extent everywhere. A trace keeps those that are not broadcast, to take
+  /// the same steps for a batch of one.
+  void drop_axes_of_one(Term& term) {
+    for (int axis = term.tensor.rank() - 1; axis >= 0; --axis) {
+      if (term.tensor.shape()[axis] != 1 || (tracing() && extent(term.labels[axis]) == 1)) continue;
+      term.tensor = squeeze(term.tensor, axis);
+      term.labels.erase(axis, 1);
+    }
   }
 
   void read_output(const Labels& seen, const std::optional<std::string>& written) {
@@ -170,7 +178,7 @@ class Contraction {
   std::pair<size_t, size_t> best_pair() {
     std::pair<size_t, size_t> best = {0, 1};
     double least = HUGE_VAL;
-    for (size_t j = 1; terms_.size() > 2 && j < terms_.size(); ++j) {
+    for (size_t j = 1; terms_.size() > 2 && !tracing() && j < terms_.size(); ++j) {
       for (size_t i = 0; i < j; ++i) {
         const Labels &a = terms_[i].labels, &b = terms_[j].labels;
         const double growth =

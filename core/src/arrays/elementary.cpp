@@ -15,6 +15,7 @@ using kernels::Elementary;
 
 Tensor value_of(const char* name, Elementary function, const Tensor& x) {
   require_float(name, x);
+  if (tracing()) return trace::primitive(name, {x}, {}, [&] { return value_of(name, function, x); });
   Tensor out = empty(x.shape(), x.dtype());
   with_float(x.dtype(), [&]<class T>(T) {
     parallel_runs(x.size(), cost::formula.of<T>(1), [&](int64_t first, int64_t count) {

@@ -29,7 +29,7 @@ Tensor norm_keeping_axes(const Tensor& x, double p, const Axes& axes) {
     return std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon();
   });
   const Tensor in_range = (total > least) * (total < HUGE_VAL);
-  if (amin(in_range).item() == 1) return pow(total, 1 / p);
+  if (!tracing() && amin(in_range).item() == 1) return pow(total, 1 / p);
   // Some powers overflowed or vanished, so those vectors are measured against their dominant element.
   const Tensor top = dominant(detach(x)), unit = where((1 - in_range) * (top > 0) * (top < HUGE_VAL), top, 1);
   return unit * root(sum_of_powers(x / unit, p, axes), p);

@@ -10,7 +10,8 @@ namespace xtape {
 namespace {
 
 /// The flat positions of the elements that are not zero.
-Tensor flat_nonzero(const Tensor& x) {
+Tensor flat_nonzero(const char* name, const Tensor& x) {
+  if (trace::follows(x)) trace::refuse(name, trace::shape_from_numbers);
   const Tensor room = empty({x.size()}, DType::int64);
   int64_t *const positions = raw<int64_t>(room), count = 0;
   with_type(x.dtype(), [&]<class T>(T) {
@@ -34,11 +35,11 @@ Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
 Tensor masked_select(const Tensor& x, const Tensor& mask) {
   const Shape shape = broadcast_shape("masked_select", x.shape(), mask.shape());
   const auto whole = [&](const Tensor& y) { return y.shape() == shape ? y : broadcast_to(y, shape); };
-  return index_select(flatten(whole(x)), 0, flat_nonzero(whole(detach(mask))));
+  return index_select(flatten(whole(x)), 0, flat_nonzero("masked_select", whole(detach(mask))));
 }
 
 Tensor nonzero(const Tensor& x) {
-  const Tensor flat = flat_nonzero(x);
+  const Tensor flat = flat_nonzero("nonzero", x);
   Tensor out = empty({flat.size(), x.rank()}, DType::int64);
   const Shape& shape = x.shape();
   parallel_each(flat.size(), cost::scalar_function * out.size(), [&](int64_t i) {

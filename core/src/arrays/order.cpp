@@ -76,6 +76,9 @@ void sort_front(pool::Vector<Keyed<Key>>& entries, int64_t count, pool::Vector<K
 
 /// The first `count` positions of the sorted order.
 Tensor sorted_positions(const Tensor& x, const Along& along, int64_t count, bool descending) {
+  if (tracing())
+    return trace::primitive("top", {x}, {along.axis, count, descending},
+                            [&] { return sorted_positions(x, along, count, descending); });
   Tensor out = empty(x.shape().with(along.axis, count), DType::int64);
   if (out.size() == 0) return out;
   const int64_t extent = along.extent, inner = along.inner;
@@ -141,6 +144,10 @@ Tensor searchsorted(const Tensor& sorted, const Operand& given_values, bool righ
                                  all_but_last(values.shape()) == all_but_last(sorted.shape())),
           pair.name, "expected a sorted vector, or sorted rows [..., n] and values [..., m]; got {} and {}",
           sorted.shape(), values.shape());
+  if (tracing()) {
+    const Tensor row = sorted.rank() == 1 ? sorted : unsqueeze(sorted, -2), value = unsqueeze(values, -1);
+    return sum((1 - (right ? row > value : row >= value)).to(DType::int64), -1);
+  }
   Tensor out = empty(values.shape(), DType::int64);
   const int64_t length = sorted.shape().back(),
                 per_row = sorted.rank() == 1 ? values.size() : values.shape().back();

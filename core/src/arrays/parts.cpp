@@ -35,8 +35,9 @@ Tensor select(const Tensor& x, int64_t axis, int64_t position) {
   require(position >= -along.extent && position < along.extent, "select",
           "position {} is out of range for axis {} of the shape {}", position, axis, x.shape());
   if (position < 0) position += along.extent;
-  return along.axis == 0 ? shared_row(x, position)
-                         : index_select(x, axis, scalar("select", position, DType::int64));
+  return along.axis == 0 && !trace::follows(x)
+             ? shared_row(x, position)
+             : index_select(x, axis, scalar("select", position, DType::int64));
 }
 
 const Tensor Tensor::operator[](int64_t position) const { return select(*this, 0, position); }

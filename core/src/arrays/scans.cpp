@@ -87,10 +87,18 @@ Tensor product_of_others(const Tensor& x, const ReducedAxes& reduced) {
 
 }  // namespace
 
-Tensor cumsum(const Tensor& x, int64_t axis) { return running_sum(x, {"cumsum", x.shape(), axis}, false); }
+Tensor cumsum(const Tensor& x, int64_t axis) {
+  const Along along("cumsum", x.shape(), axis);
+  if (tracing()) return trace::primitive("cumsum", {x}, {along.axis}, [&] { return cumsum(x, axis); });
+  return running_sum(x, along, false);
+}
 
 Tensor cumprod(const Tensor& x, int64_t axis) {
   const Along along("cumprod", x.shape(), axis);
+  if (tracing()) {
+    const Tensor so_far = tril(ones({along.extent, along.extent}, x.dtype()));
+    return transpose(prod(where(so_far, unsqueeze(transpose(x, axis, -1), -2), 1), -1), axis, -1);
+  }
   Tensor out = empty(x.shape(), x.dtype());
   with_type(x.dtype(), [&]<class T>(T) {
     scan<T>(out, along, false, 1,

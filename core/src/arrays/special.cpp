@@ -76,6 +76,7 @@ Tensor divide_each(const Pair& p, Part part) {
 
 Tensor lgamma(const Tensor& x) {
   require_float("lgamma", x);
+  if (trace::follows(x)) trace::refuse("lgamma", "ONNX has no such function");
   Tensor out = log_gamma_of(x);
   record("lgamma", out, saved(x), wrt(x, [](auto& g, auto& x) { return g * digamma(x); }));
   return out;
@@ -83,12 +84,17 @@ Tensor lgamma(const Tensor& x) {
 
 Tensor digamma(const Tensor& x) {
   require_float("digamma", x);
+  if (trace::follows(x)) trace::refuse("digamma", "ONNX has no such function");
   return polygamma(0, x);
 }
 
 Tensor atan2(const Operand& y, const Operand& x) {
   const Pair p("atan2", y, x);
   require_float(p.name, p.a);
+  if (tracing()) {
+    const Tensor of_ratio = atan(where(p.a, p.a / p.b, 0));
+    return where(p.b < 0, of_ratio + (1 - 2 * (p.a < 0)) * std::numbers::pi, of_ratio);
+  }
   // The kernel's atan does the slow part. It is right in the right half plane, but for 0 / 0 and inf / inf.
   const auto angle = []<class T>(T y, T x, T of_ratio) {
     if (std::isnan(of_ratio)) return std::atan2(y, x);
@@ -111,6 +117,7 @@ Tensor atan2(const Operand& y, const Operand& x) {
 
 Tensor remainder(const Operand& a, const Operand& b) {
   const Pair p("remainder", a, b);
+  if (tracing()) return trace::primitive(p.name, {p.a, p.b}, {}, [&] { return remainder(p.a, p.b); });
   Tensor out = divide_each(p, [](auto division) { return division.remainder; });
   record(p.name, out, saved(p.a, p.b), wrt(p.a, [](auto& g, auto&, auto&) { return g; }),
          wrt(p.b, [](auto& g, auto& a, auto& b) { return -g * floor_divide(a, b); }));
@@ -119,6 +126,8 @@ Tensor remainder(const Operand& a, const Operand& b) {
 
 Tensor floor_divide(const Operand& a, const Operand& b) {
   const Pair p("floor_divide", a, b);
+  if (tracing())
+    return round((p.a - remainder(p.a, p.b)).to(DType::float64) / p.b.to(DType::float64)).to(p.a.dtype());
   Tensor out = divide_each(p, [](auto division) { return division.quotient; });
   record(p.name, out, saved(), wrt(p.a, zeros_like), wrt(p.b, zeros_like));
   return out;

@@ -3,6 +3,7 @@
 #include "convolution_loops.hpp"
 #include "loops/product.hpp"
 #include "ops/columns.hpp"
+#include "ops/traced.hpp"
 
 // Convolutions: their checks, their definitions in primitives, and their gradients.
 namespace xtape {
@@ -114,6 +115,7 @@ Tensor convolve(const char* name, const Tensor& x, const Tensor& weight, const T
   const SlidingWindow window{
       {weight.shape()[2], weight.shape()[3]}, options.stride, options.padding, options.dilation};
   const Shape result = window.slid_over(name, x.shape()).with(3, weight.shape()[0]);
+  if (tracing()) return trace::conv2d(x, weight, bias, options);
   if (window.kernel == 1 && window.stride == 1 && options.groups == 1)
     return linear(with_border(x, options.padding), flatten(weight, 1), bias);
   if (!prefer_definition()) {
@@ -147,6 +149,7 @@ Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bia
   const int64_t out = checked_channels(name, x, weight, bias, groups, true);
   const SlidingWindow window{{weight.shape()[2], weight.shape()[3]}, stride, padding, dilation};
   const Shape result = window.spread_from(name, x.shape(), output_padding).with(3, out);
+  if (tracing()) return trace::conv_transpose2d(x, weight, bias, window, output_padding, groups);
   return run(name, convolution_of(window, groups, result, x.shape()), true, x, weight, bias);
 }
 

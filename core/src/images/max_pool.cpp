@@ -56,6 +56,12 @@ Tensor max_pool2d(const Tensor& x, Size2d kernel, std::optional<Size2d> stride, 
   require_float("max_pool2d", x);
   const SlidingWindow window{kernel, stride.value_or(kernel), padding};
   const Shape result = window.pooled("max_pool2d", x.shape());
+  if (tracing()) {
+    return trace::primitive("max_pool2d", {x},
+                            {window.stride.height, window.stride.width, padding.height, padding.width,
+                             kernel.height, kernel.width},
+                            [&] { return max_pool2d(x, kernel, stride, padding); });
+  }
   const Tensor padded = with_border(x, padding, -HUGE_VAL);
   const Windows windows(padded.shape(), result, window);
   constexpr int64_t countable_in_float = 1 << 24;

@@ -9,7 +9,8 @@ Tensor avg_pool2d(const Tensor& x, Size2d kernel, std::optional<Size2d> stride, 
   require_float("avg_pool2d", x);
   const SlidingWindow window{kernel, stride.value_or(kernel), padding};
   const Shape result = window.pooled("avg_pool2d", x.shape());
-  if (padding == 0 && kernel == Size2d(x.shape()[1], x.shape()[2])) return reshape(global_pool(x), result);
+  if (!tracing() && padding == 0 && kernel == Size2d(x.shape()[1], x.shape()[2]))
+    return reshape(global_pool(x), result);
   // A convolution of each channel by itself, with equal weights.
   const int64_t channels = result.back();
   const Tensor weight =

@@ -12,7 +12,12 @@ namespace xtape::linalg {
 
 using lapack::batch_of, lapack::joined;
 
+inline void require_untraced(const char* name, const Tensor& a) {
+  if (trace::follows(a)) trace::refuse(name, "ONNX has no linear algebra");
+}
+
 inline void require_matrices(const char* name, const Tensor& a) {
+  require_untraced(name, a);
   require_float(name, a);
   require(a.rank() >= 2, name, "expected a matrix or a batch of them, got {}", a.shape());
 }
@@ -23,6 +28,7 @@ inline void require_square(const char* name, const Tensor& a) {
 }
 
 inline const Tensor& finite(const char* name, const Tensor& a) {
+  require_untraced(name, a);
   if (!all_finite(a)) fail(ErrorCode::numeric, name, "the input {} holds a NaN or an infinity", a.shape());
   return a;
 }

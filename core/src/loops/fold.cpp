@@ -2,6 +2,7 @@
 
 #include "costs.hpp"
 #include "dispatch.hpp"
+#include "ops/traced.hpp"
 #include "parallel.hpp"
 
 namespace xtape {
@@ -46,6 +47,7 @@ template void fold(Fold, int64_t, int64_t, int64_t, const float*, float*);
 template void fold(Fold, int64_t, int64_t, int64_t, const double*, double*);
 
 Tensor fold(Fold kind, const Tensor& x, AxisSet axes) {
+  if (tracing()) return trace::fold(kind, x, axes);
   // Neighbouring axes are folded as one, and the runs of them from the front.
   const Shape& shape = x.shape();
   int first = 0;

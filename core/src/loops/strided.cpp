@@ -5,6 +5,7 @@
 #include "costs.hpp"
 #include "dispatch.hpp"
 #include "internals.hpp"
+#include "ops/traced.hpp"
 #include "parallel.hpp"
 
 // A walk over a shape is a nest of loops, one for each axis. A kernel runs the innermost two, as the rows and
@@ -184,6 +185,7 @@ void zip_into(const Tensor& out, Zip operation, std::initializer_list<const Tens
 }
 
 Tensor zip(Zip operation, const Shape& shape, std::initializer_list<const Tensor*> inputs) {
+  if (tracing()) return trace::zip(operation, shape, inputs);
   Tensor out = empty(shape, (*inputs.begin())->dtype());
   zip_into(out, operation, inputs);
   return out;

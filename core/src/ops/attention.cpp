@@ -46,6 +46,7 @@ Tensor attention_definition(const Attention& call, const AttentionInputs& in) {
 /// Whether a mask holds 0s and 1s and nothing else, as a comparison's result does.
 bool looks_like_comparison(const Tensor& mask) {
   if (mask.dtype() == DType::int64) return true;
+  if (trace::follows(mask)) return false;
   if (mask.requires_grad() || recording(mask)) return false;  // a learned bias may start anywhere
   return with_float(mask.dtype(), [&]<class T>(T) {
     const std::span<const T> all(raw<T>(mask), mask.size());

@@ -3,12 +3,14 @@
 
 #include "apply.hpp"
 #include "loops/strided.hpp"
+#include "traced.hpp"
 
 // Functions of one element.
 namespace xtape {
 
 Tensor evaluate(const char* name, AnyFormula formula, const Tensor& x, Tensor* slope) {
   require_float(name, x);
+  if (tracing()) return trace::formula(formula, x);
   Tensor out = empty(x.shape(), x.dtype());
   if (slope) *slope = empty(x.shape(), x.dtype());
   with_float(x.dtype(), [&]<class T>(T) {

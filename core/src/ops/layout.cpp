@@ -39,6 +39,7 @@ void give_parts(const Tensor& g, Gradients& gradients, int axis, std::span<const
 
 Tensor Tensor::to(DType wanted) const {
   if (wanted == dtype()) return *this;
+  if (tracing()) return trace::primitive("cast", {*this}, {}, [&] { return to(wanted); });
   Tensor out = empty(shape(), wanted);
   with_type(dtype(), [&]<class From>(From) {
     with_type(wanted, [&]<class To>(To) { cast(raw<From>(*this), raw<To>(out), size()); });
@@ -100,6 +101,11 @@ Tensor unsqueeze(const Tensor& x, int64_t axis) {
 Tensor permute(const Tensor& x, const Axes& order) {
   require(order.size() == x.rank(), "permute", "the order {} must name each axis of {}", order, x.shape());
   resolve_axes("permute", order, x.shape());
+  if (tracing()) {
+    std::vector<trace::Number> axes;
+    for (const int64_t axis : order) axes.emplace_back(resolve_axis("permute", axis, x.shape()));
+    return trace::primitive("permute", {x}, axes, [&] { return permute(x, order); });
+  }
   const Strided original(x);
   Strided reordered = original;
   Shape shape = x.shape();
@@ -128,6 +134,7 @@ Tensor concat(const std::vector<Tensor>& parts, int64_t given_axis) {
   require(!parts.empty(), "concat", "expected at least one tensor");
   const Shape& first = parts[0].shape();
   const int axis = resolve_axis("concat", given_axis, first);
+  if (tracing()) return trace::primitive("concat", parts, {axis}, [&] { return concat(parts, axis); });
   pool::Vector<int64_t> starts = {0};
   for (const Tensor& part : parts) {
     require_same_dtype("concat", parts[0], part);

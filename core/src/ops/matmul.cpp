@@ -64,6 +64,10 @@ Tensor product_over_rows(const Tensor& a, const Tensor& b, Precision precision) 
 
 Tensor product(const char* name, const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b,
                Precision precision) {
+  if (tracing()) {
+    const Tensor left = transpose_a ? transpose(a) : a, right = transpose_b ? transpose(b) : b;
+    return trace::primitive("matmul", {left, right}, {}, [&] { return matmul(left, right); });
+  }
   if (a.rank() > 2 && b.rank() == 2 && !transpose_a) {
     // One tall product is faster than many, and b's gradient then needs no sum over the batch.
     const Tensor tall = product(name, flatten(a, 0, -2), false, b, transpose_b, precision);

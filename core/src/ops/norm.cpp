@@ -3,6 +3,7 @@
 #include "loops/dispatch.hpp"
 #include "loops/parallel.hpp"
 #include "primitives.hpp"
+#include "traced.hpp"
 
 namespace xtape {
 namespace {
@@ -20,6 +21,8 @@ struct NormSettings {
 
 Tensor norm_definition(const NormSettings& settings, const Tensor& x, const Tensor& weight,
                        const Tensor& bias) {
+  if (tracing() && settings.centered && trace::options().whole_norms)
+    return trace::layer_norm(x, weight, bias, settings.eps);
   Tensor y = settings.centered ? x - mean(x, -1, true) : x;
   y = y / sqrt(sum_of_squares(settings.name, y, -1, true, 1.0 / x.shape().back()) + settings.eps);
   if (weight.defined()) y = y * weight;

@@ -60,6 +60,7 @@ void draw_positions(std::vector<double> weights, const double* uniform, std::spa
 }  // namespace
 
 kernels::RandomKey draw_key() {
+  if (tracing()) trace::refuse("random numbers", "they would be the same in every call");
   const uint64_t seed = own_generator().seed, draw = own_generator().draws++;
   const auto low = [](uint64_t word) { return static_cast<uint32_t>(word); };
   return {{low(seed), low(seed >> 32), low(draw), low(draw >> 32)}};

@@ -1,6 +1,7 @@
 // A recurrence's checks, and its definition in primitives.
 #include "dense.hpp"
 #include "recurrence_fused.hpp"
+#include "traced.hpp"
 
 namespace xtape {
 namespace {
@@ -82,6 +83,7 @@ RecurrentResult recurrence_definition(RecurrentCell cell, const Tensor& x, const
 RecurrentResult recurrence(RecurrentCell cell, const Tensor& x, const RecurrentWeights& weights,
                            const RecurrenceOptions& options) {
   check_recurrence(cell, x, weights, options);
+  if (tracing()) return trace::recurrence(cell, x, weights, options);
   const Tensor real = without_padding(x, options.lengths);  // or a NaN there would reach a weight's gradient
   if (!prefer_definition()) return fused_recurrence(cell, real, weights, options);
   const RecurrentResult result = recurrence_definition(cell, real, weights, options);

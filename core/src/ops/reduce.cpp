@@ -59,6 +59,7 @@ Tensor sum_of_squares(const char* name, const Tensor& x, const Axes& axes, bool 
   const ReducedAxes r(name, x, axes, keepdims);
   Tensor out = r.run(Fold::sum_of_squares, x);
   const Tensor factor = scalar(name, scale, x.dtype());
+  if (tracing()) return out * factor;
   zip_into(out, kernels::Zip::multiply, {&out, &factor});
   record(name, out, saved(x),
          wrt(x, [kept = r.kept, scale](auto& g, auto& x) { return x * reshape(g * (2 * scale), kept); }));
@@ -82,7 +83,11 @@ Tensor logsumexp(const Tensor& x, const Axes& axes, bool keepdims) {
 Tensor argmax(const Tensor& x, const Axes& axes, bool keepdims) {
   const ReducedAxes r("argmax", x, axes, keepdims);
   r.require_elements(x);
-  const Tensor rows = r.as_rows(detach(x)), top = r.run(Fold::maximum, x);
+  const Tensor rows = r.as_rows(detach(x));
+  if (tracing())
+    return reshape(trace::primitive("top", {rows}, {1, 1, 1}, [&] { return argmax(rows, 1, true); }),
+                   r.result);
+  const Tensor top = r.run(Fold::maximum, x);
   Tensor out = empty(r.result, DType::int64);
   with_type(x.dtype(), [&]<class T>(T) {
     parallel_each(out.size(), cost::search * x.size(), [&](int64_t i) {
@@ -97,6 +102,7 @@ Tensor argmax(const Tensor& x, const Axes& axes, bool keepdims) {
 
 double l2_norm(const Tensor& x) {
   require_float("l2_norm", x);
+  if (trace::follows(x)) trace::refuse("l2_norm", "it gives a plain number; use norm");
   const NoGrad paused;
   const auto plain_norm = [](const Tensor& y) {
     return with_float(y.dtype(), [&]<class T>(T squares) {

@@ -163,6 +163,9 @@ Shape shape_of_rows(const Shape& whole, int axis, const Tensor& index) {
 }
 
 Tensor take_rows(const char* name, const char* noun, const Tensor& x, int axis, const Tensor& index) {
+  if (tracing())
+    return trace::primitive("index_select", {x, index}, {axis},
+                            [&] { return take_rows(name, noun, x, axis, index); });
   return take(name, picked_rows(name, noun, x.shape(), axis, index), x, index,
               shape_of_rows(x.shape(), axis, index));
 }
@@ -182,7 +185,7 @@ PickedElements picked_elements(const char* name, const Shape& whole, int axis, c
 /// The part of `x` that starts at its first element and has the given shape.
 Tensor corner(Tensor x, const Shape& shape) {
   for (int axis = 0; axis < x.rank(); ++axis) {
-    if (shape[axis] < x.shape()[axis]) x = slice(x, axis, 0, shape[axis]);
+    if (shape[axis] < x.shape()[axis] || tracing()) x = slice(x, axis, 0, shape[axis]);
   }
   return x;
 }
@@ -191,6 +194,7 @@ Tensor corner(Tensor x, const Shape& shape) {
 
 void require_indices(const char* operation, const Tensor& index, int64_t count, const char* noun) {
   require_integers(operation, index, noun);
+  if (trace::follows(index)) return;
   const int64_t* const all = raw<int64_t>(index);
   // The top bit is set outside the range. With no comparison and no early exit, the loop is vectorised.
   const auto outside = [last = static_cast<uint64_t>(count - 1)](uint64_t i) { return i | (last - i); };
@@ -207,6 +211,8 @@ void require_indices(const char* operation, const Tensor& index, int64_t count, 
 
 Tensor slice(const Tensor& x, int64_t given_axis, int64_t start, int64_t stop) {
   const int axis = resolve_axis("slice", given_axis, x.shape());
+  if (tracing())
+    return trace::primitive("slice", {x}, {axis, start, stop}, [&] { return slice(x, axis, start, stop); });
   const int64_t extent = x.shape()[axis];
   const auto within = [&](int64_t i) { return std::clamp<int64_t>(i < 0 ? i + extent : i, 0, extent); };
   const int64_t count = std::max<int64_t>(within(stop) - within(start), 0);
@@ -239,8 +245,10 @@ Tensor embedding(const Tensor& ids, const Tensor& weight, const EmbeddingOptions
 Tensor gather(const Tensor& x, int64_t given_axis, const Tensor& index) {
   const int axis = resolve_axis("gather", given_axis, x.shape());
   const PickedElements selection = picked_elements("gather", x.shape(), axis, index);
-  return take("gather", selection, corner(x, index.shape().with(axis, selection.extent)), index,
-              index.shape());
+  const Tensor reached = corner(x, index.shape().with(axis, selection.extent));
+  if (tracing())
+    return trace::primitive("gather", {reached, index}, {axis}, [&] { return gather(reached, axis, index); });
+  return take("gather", selection, reached, index, index.shape());
 }
 
 Tensor index_add(const Tensor& x, int64_t given_axis, const Tensor& index, const Tensor& source) {
@@ -250,6 +258,12 @@ Tensor index_add(const Tensor& x, int64_t given_axis, const Tensor& index, const
   require(source.shape() == expected, "index_add",
           "for the input {} and the index {} on axis {}, the source must be {}, but it is {}", x.shape(),
           index.shape(), axis, expected, source.shape());
+  if (tracing()) {
+    const Shape rows = x.shape().with(axis, index.size());
+    Tensor places = flatten(index);
+    while (places.rank() < x.rank() - axis) places = unsqueeze(places, -1);
+    return scatter_add(x, axis, broadcast_to(places, rows), reshape(source, rows));
+  }
   return add_back("index_add", picked_rows("index_add", "index", x.shape(), axis, index), source, index,
                   x.clone());
 }
@@ -263,6 +277,9 @@ Tensor scatter_add(const Tensor& x, int64_t given_axis, const Tensor& index, con
           name, "the source {} must have the rank of the index {}, and be no shorter on any axis",
           source.shape(), index.shape());
   const Tensor part = corner(source, index.shape());
+  if (tracing())
+    return trace::primitive(name, {x, index, part}, {axis},
+                            [&] { return scatter_add(x, axis, index, part); });
   const Shape reached = index.shape().with(axis, selection.extent);
   Tensor out = add_back(name, selection, part, index, reached == x.shape() ? x.clone() : corner(x, reached));
   // Put back what the index is too short to reach.

@@ -37,6 +37,9 @@ Tensor any_softmax(const char* name, bool logarithm, const Tensor& x, int64_t ax
   require_float(name, x);
   const bool last = resolve_axis(name, axis, x.shape()) == x.rank() - 1;
   if (x.size() == 0) return x.clone();
+  if (tracing() && trace::options().whole_norms)
+    return trace::primitive(name, {x}, {resolve_axis(name, axis, x.shape())},
+                            [&] { return any_softmax(name, logarithm, x, axis); });
   if (prefer_definition()) return softmax_definition(logarithm, x, axis);
   Tensor out = last ? softmax_forward(logarithm, x) : softmax_definition(logarithm, detach(x), axis);
   record(name, out, saved(out), wrt(x, [=](auto& g, auto& out) {

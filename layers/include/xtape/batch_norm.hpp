@@ -36,8 +36,11 @@ class BatchNorm : public Module {
     check_input(x.shape(), weight.size());
     if (x.rank() == 4) require_whole_images("batch_norm");
     const Tensor lengths = lengths_for(x);
-    const double count = lengths.defined() ? sum(lengths).item() : double(x.size()) / weight.size();
-    if (!training() || count < 2) return batch_norm(x, weight, bias, running_mean, running_var, options_.eps);
+    const auto count = [&] {
+      return lengths.defined() ? sum(lengths).item() : double(x.size()) / weight.size();
+    };
+    if (!training() || count() < 2)
+      return batch_norm(x, weight, bias, running_mean, running_var, options_.eps);
     const Tensor rows = flatten(x, 0, -2);
     if (!lengths.defined()) return reshape(normalize(rows), x.shape());
 

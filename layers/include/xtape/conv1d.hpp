@@ -5,6 +5,7 @@
 #include <xtape/image_layer.hpp>
 #include <xtape/nn.hpp>
 #include <xtape/ops.hpp>
+#include <xtape/trace.hpp>
 
 namespace xtape {
 
@@ -59,6 +60,9 @@ class Conv1d : public ConvolutionWeights {
             "its stride or padding changes the sequences' lengths, so call it without lengths");
     Tensor seen = zero_padding(x);
     if (Tensor* past = cache_slot("conv1d", streams())) {
+      // A traced state cannot grow, so it starts with the zeros that come before the sequence.
+      if (tracing() && !past->defined())
+        *past = zeros(x.shape().with(1, gaps * options_.dilation), x.dtype());
       if (past->defined()) seen = concat({*past, seen}, 1);
       *past =
           slice(seen, 1, std::max<int64_t>(seen.shape()[1] - gaps * options_.dilation, 0), seen.shape()[1]);
@@ -66,8 +70,10 @@ class Conv1d : public ConvolutionWeights {
     if (x.shape()[1] == 0) return slice(convolve(pad(x, {0, 0, gaps + 1, 0}), 0, 1), 1, 0, 0);
     if (options_.padding) return convolve(seen, *options_.padding, options_.dilation);
 
-    // Taps that are further apart than this see only zeros, so the padding need be no longer.
-    const int64_t dilation = std::min(options_.dilation, 2 * seen.shape()[1]), reach = gaps * dilation;
+    // Taps that are further apart than this see only zeros, so the padding need be no longer. A trace must
+    // hold for any length.
+    const int64_t dilation = tracing() ? options_.dilation : std::min(options_.dilation, 2 * seen.shape()[1]);
+    const int64_t reach = gaps * dilation;
     const int64_t before = options_.causal ? reach : reach / 2, cached = seen.shape()[1] - x.shape()[1];
     return convolve(pad(seen, {0, 0, before - cached, reach - before}), 0, dilation);
   }
