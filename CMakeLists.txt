@@ -24,7 +24,7 @@ add_subdirectory(train)
 add_subdirectory(model)
 
 add_library(xtape INTERFACE)
-target_link_libraries(xtape INTERFACE xtape::train xtape::model)
+target_link_libraries(xtape INTERFACE xtape::train xtape::model xtape::onnx)
 xtape_export(xtape xtape)
 
 if(NOT PROJECT_IS_TOP_LEVEL)

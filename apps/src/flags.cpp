@@ -187,10 +187,12 @@ void add_model_commands(App& app, Call& call) {
   add_count(generate, "--top-k", call.generate.top_k, "Choose among this many likeliest characters [all]", 0);
   add_count(generate, "--seed", call.generate.seed, "[0]", 0);
 
-  App& header = add_model_command(app, call, "export", "Write a model as a C++ header that needs no library",
-                                  "  xtape export runs/houses-1 --to houses.hpp --namespace houses");
-  header.add_option("--to", model.out, "The header to write")->required();
-  header.add_option("--namespace", model.name_space, "[model]");
+  App& exporting = add_model_command(app, call, "export",
+                                     "Write a model as ONNX, or as a C++ header that needs no library",
+                                     "  xtape export runs/houses-1 --to houses.onnx\n"
+                                     "  xtape export runs/houses-1 --to houses.hpp --namespace houses");
+  exporting.add_option("--to", model.out, "The file to write, which ends in .onnx or .hpp")->required();
+  exporting.add_option("--namespace", model.name_space, "Of a header [model]");
 }
 
 void add_other_commands(App& app, Call& call) {

@@ -4,6 +4,7 @@
 
 #include <xtape/check.hpp>
 #include <xtape/model.hpp>
+#include <xtape/onnx.hpp>
 
 #include "commands.hpp"
 #include "console.hpp"
@@ -86,8 +87,9 @@ void predict(const ModelOptions& options) {
 
 void export_model(const ModelOptions& options) {
   protect_inputs(options);
+  if (options.out.ends_with(".onnx")) return export_onnx(Model::load(options.model), options.out);
   if (!options.out.ends_with(".hpp"))
-    throw UsageError("export writes a C++ header, so --to must end in .hpp; got " + options.out);
+    throw UsageError("--to must end in .onnx, or in .hpp for a C++ header; got " + options.out);
   write_file(options.out, Model::load(options.model).export_header(options.name_space));
 }
 

@@ -6,5 +6,6 @@
 #include <xtape/folds.hpp>
 #include <xtape/layers.hpp>
 #include <xtape/model.hpp>
+#include <xtape/onnx.hpp>
 #include <xtape/optim.hpp>
 #include <xtape/xtensor.hpp>

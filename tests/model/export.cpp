@@ -2,24 +2,14 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "samples.hpp"
+#include <fmt/ranges.h>
+
+#include "exportable.hpp"
 
 using namespace xtape;
 using namespace xtape::testing;
 
 namespace {
-
-/// A model whose weights and statistics are all unlike their initial values.
-Model shaken(const Encoding& encoding, const std::string& description, DType dtype = DType::float32) {
-  manual_seed(2);
-  Network network(description, {encoding.input, encoding.output, dtype});
-  State state = network.state();
-  for (auto& [name, tensor] : state) {
-    if (tensor.dtype() == dtype) tensor = tensor + 0.2 * rand(tensor.shape(), dtype) - 0.1;
-  }
-  network.load_state(state);
-  return {std::move(network), encoding};
-}
 
 constexpr const char* program = R"(
 #include "table.hpp"
@@ -48,6 +38,9 @@ int main() {
   series::Output level;
   series::predict({{{3}, {4.5}}}, level);
   show(level.level_1), show(level.level_2);
+  series::State window;
+  for (double next : {8.0, 3.0, 4.5}) show(series::step(window, {next}, level));
+  show(level.level_1), show(level.level_2);
   arrays::Output y;
   arrays::predict({1, 2, 3, 4, 5, -60}, y);
   for (double value : y) show(value);
@@ -65,6 +58,42 @@ int main() {
     show(before.y);
   }
 })";
+
+constexpr const char* stepping_program = R"(
+#include <cstdio>
+
+template <class Values>
+void show(const Values& values) {
+  for (double value : values) std::printf("%.17g\n", value);
+}
+#define PREDICT Output output; predict(input, output); show(output)
+#define STEP \
+  State state; \
+  StepInput next; \
+  StepOutput answer; \
+  for (auto at = input.begin(); at != input.end(); at += next.size()) { \
+    std::copy_n(at, next.size(), next.begin()); \
+    if (step(state, next, answer)) show(answer); \
+  }
+
+static_assert(language::max_steps == 20 && causal::max_steps == INT64_MAX);
+
+int main() {
+CALLS
+})";
+
+/// The numbers that a program prints. It must compile without a warning, and never allocate.
+Tensor compiled_and_run(const TempFolder& folder, const std::string& text, const std::string& flags) {
+  folder.write("main.cpp", text);
+  const std::string commands = fmt::format(
+      "cd '{0}' && '{1}' -std=c++17 {2} -Wall -Wextra -Wpedantic -Werror -fno-exceptions -c main.cpp && "
+      "! nm -uC main.o | grep -E 'operator new|alloc' && '{1}' main.o -o main && ./main > out",
+      folder.path().string(), XTAPE_COMPILER, flags);
+  REQUIRE(std::system(commands.c_str()) == 0);
+  std::istringstream printed(xtape::read_file(folder / "out"));
+  const std::vector<double> numbers(std::istream_iterator<double>(printed), {});
+  return {numbers, {numbers.size()}};
+}
 
 /// Spellings that a header and `predict` might read differently.
 const std::vector<std::string> cells = {"",
@@ -135,6 +164,7 @@ TEST_CASE("an exported header compiles alone, never allocates and agrees with it
   const Model series = shaken(prepared(levels, {.targets = {"level"}, .window = 2, .horizon = 2}).encoding,
                               "linear(3); layer_norm(); flatten(); linear()");
   add(series, "series.hpp", "series", series.predict(Tensor({3.0, 4.5}, {1, 2, 1})));
+  expected.insert(expected.end(), {0, 1, 1, expected.end()[-2], expected.back()});
 
   const Model arrays =
       shaken(prepare({.tensors = {randn({20, 2, 3}) * 5, randn({20, 2, 2}) + 9}}, {}).encoding,
@@ -163,20 +193,43 @@ TEST_CASE("an exported header compiles alone, never allocates and agrees with it
   std::string literals;
   for (const std::string& cell : cells) literals += '"' + cell + "\",";
 
-  folder.write("main.cpp", replaced(program, "CELLS", literals));
-  const std::string commands = fmt::format(
-      "cd '{0}' && '{1}' -std=c++17 -Wall -Wextra -Wpedantic -Werror -fno-exceptions -c main.cpp && "
-      "! nm -uC main.o | grep -E 'operator new|alloc' && '{1}' main.o -o main && ./main > out",
-      folder.path().string(), XTAPE_COMPILER);
-  REQUIRE(std::system(commands.c_str()) == 0);
-  std::istringstream printed(xtape::read_file(folder / "out"));
-  const std::vector<double> actual(std::istream_iterator<double>(printed), {});
-  CHECK(near(Tensor(actual, {actual.size()}), expected, 1e-5));
+  CHECK(near(compiled_and_run(folder, replaced(program, "CELLS", literals), ""), expected, 1e-5));
 }
 
-TEST_CASE("export names what it cannot do") {
-  const Model model(Network("linear(4); residual(attention(2))", {.input = {-1, 3, 4}}));
-  CHECK_FAILS(model.export_header(), "E_CONSTRAINT", "n1.n0", "attention");
+TEST_CASE("a header holds every layer and operation, and steps through a causal model") {
+  const TempFolder folder;
+  std::string includes, calls;
+  std::vector<double> expected;
+  const auto add = [&](const Model& model, const std::string& name, const Tensor& x, bool steps) {
+    const std::string header = model.export_header(name);
+    CHECK((header.find("struct State") != std::string::npos) == steps);
+    includes += fmt::format("#include \"{}\"\n", folder.write(name + ".hpp", header).string());
+    calls += fmt::format(
+        "  {{\n    using namespace {};\n    const Input input = {{{}}};\n    PREDICT;\n    {}\n  }}\n", name,
+        fmt::join(values(x), ", "), steps ? "STEP;" : "");
+    for (int time = 0; time <= steps; ++time) {
+      for (const double value : values(model.predict(x))) expected.push_back(value);
+    }
+  };
+  for (const SampleNetwork& sample : sample_networks())
+    add(sample.model(), sample.name, sample.example(sample.input.with(0, 1)), sample.steps);
+  Network changed("linear(4); feed_forward(5)", {.input = {-1, 3}});
+  changed.replace("n1.dropout", Tanh());
+  add(Model(std::move(changed)), "changed", randn({1, 3}), false);
+  for (const auto& [name, function] : sample_functions()) {
+    const Tensor x = randn({1, 5, 4});
+    register_layer(name + "()", [function = function, x](LayerCall& call) {
+      call.output = function(x).shape().with(0, -1);
+      return Lambda(function);
+    });
+    add(Model(Network(name + "()", {.input = {-1, 5, 4}})), name, x, false);
+  }
+  const std::string text = includes + replaced(stepping_program, "CALLS", calls);
+  CHECK(near(compiled_and_run(folder, text, "-O1 -march=native"), expected, 1e-4));
+}
+
+TEST_CASE("a header's namespace must be a name") {
+  const Model model(Network("linear(4)", {.input = {-1, 4}}));
   for (const char* name : {"", "2d", "class", "a::", "a b", "std"})
     CHECK_FAILS(model.export_header(name), "`name_space`");
 }

@@ -6,7 +6,7 @@
 using namespace xtape;
 using namespace xtape::testing;
 
-TEST_CASE("a network that was changed since its description is neither saved nor exported") {
+TEST_CASE("a network that was changed since its description is not saved") {
   const TempFolder folder;
   const std::vector<std::function<void(Network&)>> changes{
       [](Network& net) { net.add(Sigmoid()); }, [](Network& net) { net.replace("n1.dropout", Tanh()); },
@@ -18,7 +18,6 @@ TEST_CASE("a network that was changed since its description is neither saved nor
     change(net);
     const Model model(std::move(net));
     CHECK_FAILS(model.save(folder / "m"), "no longer follows its description");
-    CHECK_FAILS(model.export_header(), "no longer follows its description");
   }
 }
 

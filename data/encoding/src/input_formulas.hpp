@@ -3,33 +3,48 @@
 #include <cmath>
 #include <cstddef>
 
-// How a raw value becomes a network's inputs. Exported headers carry this text, so it is plain C++17.
+#include <xtape/formulas.hpp>
+
+// How a raw value becomes a network's inputs. V is double here, and a Tensor when a model is exported.
 namespace xtape::inputs {
 
+using formulas::less, formulas::where, std::abs, std::cos, std::isnan, std::sin;
+
 /// The identity up to 3, and never past 8: one wild value cannot swamp the others.
-inline double soft_clip(double z) {
+template <class V>
+V soft_clip(const V& z) {
   constexpr double knee = 3, room = 5;
-  const double excess = std::abs(z) - knee;
-  return excess <= 0 ? z : std::copysign(knee + room - room / (1 + excess / room), z);
+  const V excess = abs(z) - knee, clipped = knee + room - room / (1 + excess / room);
+  return where(less(0.0, excess), where(less(z, 0.0), -clipped, clipped), z);
 }
 
 /// NaN is a missing value, which gets the mean.
-inline double standardise(double value, double mean, double scale) {
-  return std::isnan(value) ? 0 : soft_clip((value - mean) / scale);
+template <class V>
+V standardise(const V& value, const V& mean, const V& scale) {
+  return where(isnan(value), 0.0, soft_clip<V>((value - mean) / scale));
+}
+
+inline constexpr double full_turn = 6.283185307179586;
+
+template <class V>
+V season_sine(const V& value, const V& period) {
+  return where(isnan(value), 0.0, sin(full_turn * (value / period)));
+}
+template <class V>
+V season_cosine(const V& value, const V& period) {
+  return where(isnan(value), 0.0, cos(full_turn * (value / period)));
 }
 
 /// Writes the standardised value, a sine and a cosine for each period, and the indicator if there is one.
 template <class T>
 void encode_number(double value, double mean, double scale, const double* periods, std::size_t period_count,
                    bool indicator, T* out) {
-  const bool missing = std::isnan(value);
   *out++ = static_cast<T>(standardise(value, mean, scale));
   for (std::size_t i = 0; i < period_count; ++i) {
-    const double angle = 6.283185307179586 * (value / periods[i]);
-    *out++ = static_cast<T>(missing ? 0 : std::sin(angle));
-    *out++ = static_cast<T>(missing ? 0 : std::cos(angle));
+    *out++ = static_cast<T>(season_sine(value, periods[i]));
+    *out++ = static_cast<T>(season_cosine(value, periods[i]));
   }
-  if (indicator) *out = missing;
+  if (indicator) *out = isnan(value);
 }
 
 }  // namespace xtape::inputs

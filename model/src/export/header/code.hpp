@@ -1,4 +1,4 @@
-// Writing a model as C++.
+// The text of an exported header, as it grows.
 #pragma once
 
 #include <map>
@@ -8,22 +8,25 @@
 
 #include <xtape/model.hpp>
 
-namespace xtape::data {
+namespace xtape::exporting {
 
 /// The parts of an exported header that depend on the model.
 struct Code {
   std::string constants;  // in the namespace `detail`
-  std::string types;      // Input and Output
-  std::string body;       // of predict
-  int names = 0;
+  std::string functions;  // in the namespace of the runtime
+  /// How many elements of each type the functions need at once.
+  std::map<DType, int64_t> workspace;
+  std::map<std::string, std::string> array_names;  // by their contents
 
-  /// Each defines a constant array, and returns its name.
+  /// Each defines a constant array, unless there is one like it, and returns its name.
   std::string add_array(std::string_view type, std::string_view elements);
-  std::string add_numbers(const std::vector<double>& values, DType dtype);
+  std::string add_numbers(const Tensor& values);
   std::string add_texts(const std::vector<std::string>& texts);
-  /// Defines a variable in the body, and returns its name.
-  std::string add_step(const std::string& expression);
 };
+
+const char* type_name(DType dtype);
+/// The member of the Workspace that holds this type.
+const char* workspace_member(DType dtype);
 
 /// A string literal that no text can break out of.
 std::string text_literal(std::string_view text);
@@ -37,7 +40,4 @@ Alphabets add_alphabets(Code& code, const std::vector<Feature>& features);
 /// Adds what a cell is matched against, and returns its name.
 std::string add_categories(Code& code, const Feature& feature, const Alphabets& alphabets);
 
-/// Adds the steps from the variable `x` through the network, and returns the last one's variable.
-std::string add_network(Code& code, const Network& network, const std::string& x);
-
-}  // namespace xtape::data
+}  // namespace xtape::exporting

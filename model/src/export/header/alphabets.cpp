@@ -3,12 +3,14 @@
 
 #include <fmt/format.h>
 
-#include "export.hpp"
+#include "code.hpp"
 #include "keys.hpp"
 #include "unicode.hpp"
 
-namespace xtape::data {
+namespace xtape::exporting {
 namespace {
+
+using data::Key, data::key_of, data::units_of;
 
 std::string key_literal(const Key& key) {
   std::string literal;
@@ -64,10 +66,10 @@ std::string add_categories(Code& code, const Feature& feature, const Alphabets& 
     listed += fmt::format("\n    {},  // {}", key_literal(key), text_literal(category));
     longest = std::max(longest, key.size());
   }
-  return fmt::format("lib::runtime::Categories<{0}>{{{1}, {2}, {3}, std::end({3}), {4}}}",
+  return fmt::format("xtape::runtime::Categories<{0}>{{{1}, {2}, {3}, std::end({3}), {4}}}",
                      longest + keys::spare_room, code.add_array("std::u32string_view", listed + "\n"),
                      feature.categories.size(), alphabets.at(feature.matching),
                      feature.matching == Matching::format_1);
 }
 
-}  // namespace xtape::data
+}  // namespace xtape::exporting

@@ -1,13 +1,15 @@
 // Numbers, text and names as C++ source.
+#include "code.hpp"
+
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include <xtape/check.hpp>
 
-#include "export.hpp"
 #include "names.hpp"
 
-namespace xtape::data {
+namespace xtape::exporting {
 namespace {
 
 bool is_name_character(char c) {
@@ -31,26 +33,45 @@ constexpr std::string_view reserved_names =
     "while"
     " xor xor_eq ";
 
-}  // namespace
-
-std::string Code::add_array(std::string_view type, std::string_view elements) {
-  const std::string name = fmt::format("c{}", names++);
-  constants += fmt::format("alignas(32) inline constexpr {} {}[] = {{{}}};\n", type, name, elements);
-  return "detail::" + name;
+template <class T>
+std::string number_literal(T number) {
+  const auto limit = [](const char* name) {
+    return fmt::format("std::numeric_limits<{}>::{}()", type_name(dtype_of<T>), name);
+  };
+  if constexpr (std::is_integral_v<T>) {
+    return number == std::numeric_limits<T>::min() ? limit("min") : std::to_string(number);
+  } else {
+    if (std::isnan(number)) return limit("quiet_NaN");
+    if (std::isinf(number)) return (number < 0 ? "-" : "") + limit("infinity");
+    return sizeof(T) == 4 ? fmt::format("{:.8e}F", number) : fmt::format("{:.16e}", number);
+  }
 }
 
-std::string Code::add_numbers(const std::vector<double>& values, DType dtype) {
-  const bool wide = dtype == DType::float64;
-  std::string listed;
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (!std::isfinite(wide ? values[i] : static_cast<float>(values[i]))) {
-      fail(ErrorCode::numeric, "export", "the model has weights that are not finite");
-    }
-    listed += i % 6 == 0 ? "\n    " : " ";
-    listed +=
-        wide ? fmt::format("{:.16e},", values[i]) : fmt::format("{:.8e}F,", static_cast<float>(values[i]));
-  }
-  return add_array(wide ? "double" : "float", listed);
+}  // namespace
+
+const char* type_name(DType dtype) {
+  return dtype == DType::int64 ? "std::int64_t" : dtype == DType::float64 ? "double" : "float";
+}
+
+const char* workspace_member(DType dtype) {
+  return dtype == DType::int64 ? "integers" : dtype == DType::float64 ? "doubles" : "floats";
+}
+
+std::string Code::add_array(std::string_view type, std::string_view elements) {
+  const std::string name = fmt::format("c{}", array_names.size());
+  const auto [entry, is_new] = array_names.try_emplace(fmt::format("{}{}", type, elements), name);
+  if (is_new)
+    constants += fmt::format("alignas(64) inline constexpr {} {}[] = {{{}}};\n", type, name, elements);
+  return entry->second;
+}
+
+std::string Code::add_numbers(const Tensor& values) {
+  std::string listed = values.size() == 0 ? "0" : "";  // C++ has no empty arrays
+  detail::with_type(values.dtype(), [&]<class T>(T) {
+    for (int64_t i = 0; const T value : std::span(values.data<T>(), values.size()))
+      listed += (i++ % 6 == 0 ? "\n    " : " ") + number_literal(value) + ',';
+  });
+  return add_array(type_name(values.dtype()), listed);
 }
 
 std::string Code::add_texts(const std::vector<std::string>& texts) {
@@ -58,12 +79,6 @@ std::string Code::add_texts(const std::vector<std::string>& texts) {
   for (const std::string& text : texts)
     listed += fmt::format("\n    {{{}, {}}},", text_literal(text), text.size());
   return add_array("std::string_view", listed);
-}
-
-std::string Code::add_step(const std::string& expression) {
-  std::string name = fmt::format("x{}", names++);
-  body += fmt::format("  const auto {} = {};\n", name, expression);
-  return name;
 }
 
 std::string text_literal(std::string_view text) {
@@ -84,7 +99,7 @@ bool is_free_identifier(std::string_view name) {
 std::string new_identifier(std::string_view text, std::set<std::string>& taken) {
   std::string plain(text.substr(0, 60)), stem;
   std::replace_if(plain.begin(), plain.end(), std::not_fn(is_name_character), ' ');
-  for (const std::string& word : words_of_name(plain)) stem += (stem.empty() ? "" : "_") + word;
+  for (const std::string& word : data::words_of_name(plain)) stem += (stem.empty() ? "" : "_") + word;
   if (!is_free_identifier(stem)) stem = stem.empty() ? "column" : "column_" + stem;
   std::string name = stem;
   for (size_t number = taken.size() + 1; !taken.insert(name).second; ++number)
@@ -92,4 +107,4 @@ std::string new_identifier(std::string_view text, std::set<std::string>& taken) 
   return name;
 }
 
-}  // namespace xtape::data
+}  // namespace xtape::exporting

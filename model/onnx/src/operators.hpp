@@ -1,0 +1,11 @@
+#pragma once
+
+#include "export/graph.hpp"
+#include "onnx_file.hpp"
+
+namespace xtape::exporting {
+
+/// Adds a graph of one input and one output as ONNX's operators, and returns the output's name.
+Name add_operators(OnnxFile& file, const Graph& graph, const Name& input);
+
+}  // namespace xtape::exporting

@@ -1,0 +1,59 @@
+// A call as one graph of primitives that holds for any size of input. Both formats are written from it.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include <xtape/trace.hpp>
+
+namespace xtape::exporting {
+
+using Call = std::function<Tensor(const std::vector<Tensor>&)>;
+
+struct Extent {
+  int node, axis;
+};
+
+/// How a number follows the input's size: its `power` is scale · (the product of the extents) + offset.
+struct SizeRule {
+  std::vector<Extent> extents;
+  long double scale, offset;
+  int power;
+};
+
+/// Beside a trace's operations there is "number": a tensor of one element, which follows a rule.
+struct Node : trace::Node {
+  std::vector<Shape> shapes = {};         // in each of the traces
+  std::map<size_t, SizeRule> rules = {};  // for those of the numbers that vary
+
+  int64_t integer(size_t i) const { return static_cast<int64_t>(numbers[i].value); }
+  /// The numbers, where they are axes or extents.
+  Shape integers() const;
+  /// The extent on one axis in each of the traces.
+  std::vector<int64_t> extents(int axis) const;
+  bool varies(int axis) const;
+};
+
+struct Graph {
+  std::vector<Node> nodes;
+  std::vector<int> outputs;
+
+  const Node& input_of(const Node& node, size_t i) const { return nodes[node.inputs[i]]; }
+};
+
+/// One trace, without the nodes that no output needs.
+Graph trace_once(const Call& call, const std::vector<Tensor>& inputs, const trace::Options& options);
+
+/// Joins the traces of one call at several sizes. What is the same in all becomes a constant, and a number
+/// that differs gets a rule. E_CONSTRAINT if there is none, or if the traces took different steps.
+Graph merge(const std::vector<Graph>& traces);
+
+/// Traces a call of one input at other extents too, along its first `free_axes` axes. An axis stays fixed if
+/// the call refuses other extents, or if the graph cannot follow them; for the batch, that is an error.
+Graph trace_at_any_size(const Call& call, const Tensor& example, int free_axes,
+                        const trace::Options& options);
+
+/// The batch, and the positions of sequences or images.
+int free_axes_of(const Tensor& example);
+
+}  // namespace xtape::exporting

@@ -1,0 +1,81 @@
+// Writing loops over arrays. Reordering an array only changes how it is walked, and a chain of functions is
+// applied in one loop.
+#pragma once
+
+#include <memory>
+
+#include "code.hpp"
+
+namespace xtape::exporting {
+
+/// A way to walk an array of the header.
+struct View {
+  std::string first = {};  // a pointer to the first element, but for `offset`; empty for a constant
+  Tensor constant = {};
+  DType dtype = {};
+  Shape shape = {}, strides = {};
+  int64_t offset = 0;
+  std::shared_ptr<void> room = {};  // keeps its part of the workspace from being used again
+
+  static View dense(std::string first, DType dtype, const Shape& shape);
+  static View of(const Tensor& constant);
+  bool is_dense() const;
+  /// The view must be dense.
+  View reshaped(const Shape& other) const;
+  View broadcast(const Shape& other) const;
+  View permuted(const Axes& order) const;
+  View sliced(int axis, int64_t start, int64_t count) const;
+};
+
+/// A function of some views of one shape. Its text has a $ for each, and is C++ of the vector type V.
+struct Expression {
+  Expression() = default;
+  Expression(const View& view) : operands{view}, dtype(view.dtype) {}
+
+  const Shape& shape() const { return operands[0].shape; }
+  bool is_view() const { return text == "$" && dtype == operands[0].dtype; }
+
+  std::string text = "$";
+  std::vector<View> operands;
+  DType dtype = {};
+};
+
+struct Reduction {
+  std::string_view combine;  // of a and b
+  std::string_view neutral;  // of the type T
+};
+Reduction reduction_named(std::string_view name);
+
+class Loops {
+ public:
+  explicit Loops(Code& code) : code_(code) {}
+
+  /// Room in the workspace, for as long as some view has it.
+  View allocate(DType dtype, const Shape& shape);
+  /// The expression itself if it is a view, and otherwise its values.
+  View stored(const Expression& x);
+  View dense(const Expression& x);
+  /// `text` of the arguments, which are broadcast to `shape`.
+  Expression apply(std::string_view text, const std::vector<Expression>& arguments, const Shape& shape);
+
+  void assign(const View& out, const Expression& x) { reduce(out, x, {}); }
+  /// Reduces along the axes on which `out` has an extent of 1.
+  void reduce(const View& out, const Expression& x, const Reduction& reduction);
+  /// Runs a statement at each position of `shape`, which is the views' first axes. It has a $ for the pointer
+  /// into each.
+  void for_each(const Shape& shape, std::vector<View> views, std::string_view statement);
+
+  /// The array that a view walks.
+  std::string name_of(const View& view);
+
+  std::string text;
+
+ private:
+  std::string pointer(const View& view, const Shape& shape);
+
+  Code& code_;
+  std::map<DType, std::map<int64_t, std::pair<int64_t, std::weak_ptr<void>>>>
+      rooms_;  // each one's end, by its start
+};
+
+}  // namespace xtape::exporting
