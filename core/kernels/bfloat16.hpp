@@ -66,6 +66,9 @@ void with_operands(Operands operands, Body body) {
   body.template operator()<Operands::exact>();
 }
 
+/// Packing reads rows that are too short for the processor to foresee, so it asks for them this far ahead.
+constexpr int64_t rows_ahead = 4;
+
 /// Two blocks of one layout, whose elements become the upper and the lower halves of pairs.
 struct Halves {
   Matrix<const float> upper, lower;
@@ -76,8 +79,7 @@ struct Halves {
 };
 
 /// For halves and pairs whose rows are contiguous.
-[[gnu::noinline, gnu::flatten]] void join_rows(int64_t rows, int64_t columns, const Halves& halves,
-                                               Matrix<float> pairs) {
+[[gnu::noinline, gnu::flatten]] void join_rows(int64_t rows, int64_t columns, const Halves& halves, Matrix<float> pairs) {
   const Halves x = halves;  // a copy that stores cannot alias
   const uint32_t kept = x.has_lower ? ~upper_half : 0;
   const auto join = [=](Register<float> upper, Register<float> lower) {
@@ -85,6 +87,8 @@ struct Halves {
   };
   for (int64_t i = 0; i < rows; ++i) {
     each_vector<float>(columns, [&](int64_t j, auto io) {
+      __builtin_prefetch(x.upper.at(i + rows_ahead) + j);
+      __builtin_prefetch(x.lower.at(i + rows_ahead) + j);
       io.store(pairs.at(i) + j, Vec<float>::apply(join, rounded_to_bfloat16(io.load(x.upper.at(i) + j)),
                                                   rounded_to_bfloat16(io.load(x.lower.at(i) + j))));
     });

@@ -22,6 +22,7 @@ constexpr FloatLoops<T> float_loops(formulas::List<Formulas...>) {
   return {.map = {map<T, Formulas>...},
           .elementary = elementary<T>,
           .product = product<T>,
+          .pack_rows = pack_rows<T>,
           .panel_width = panel_width<T>,
           .pack = pack<T>,
           .packed_product = packed_product<T>,

@@ -23,8 +23,10 @@ void pack_panels(int64_t depth, int64_t width, Matrix<const T> b, T* packed) {
     each_vector<T, tile_vectors>(width, [&](int64_t j, auto io) {
       const Whole<T, sizeof(typename decltype(io)::V) / sizeof(Batch<T>)> padded;
       T* const to = packed + (j - j % panel) * depth + j % panel;
-      for (int64_t k = first; k < lesser(first + 4, depth); ++k)
+      for (int64_t k = first; k < lesser(first + 4, depth); ++k) {
+        __builtin_prefetch(b.at(k + rows_ahead) + j);
         padded.store(to + k * panel, io.load(b.at(k) + j));
+      }
     });
   }
 }
@@ -34,7 +36,7 @@ void pack_panels_of_pairs(int64_t depth, int64_t width, Matrix<const float> b, f
   constexpr int64_t panel = panel_width<float>;
   const int64_t half = packed_depth(Operands::bfloat16, depth), whole_panels = width / panel * panel;
   if (whole_panels < width) __builtin_memset(packed + whole_panels * half, 0, half * panel * sizeof(float));
-  const int64_t together = b.column_stride == 1 ? 4 : half;  // rows, so that reads run along memory
+  const int64_t together = b.column_stride == 1 ? 16 : half;  // rows, so that reads run along memory
   for (int64_t k = 0; k < half; k += together) {
     for (int64_t j = 0; j < width; j += panel) {
       pair_up(depth, lesser(panel, width - j), b.from(0, j), {packed + j * half, panel}, k,

@@ -10,7 +10,6 @@ namespace {
 /// A block of b is 256 KiB, half of the smallest L2 in common use.
 template <class T>
 constexpr int64_t block_depth = 1024 / sizeof(T);
-constexpr int64_t block_width = 256;
 static_assert(block_width * 1024 + strip_rows * (1024 + 64) <= product_scratch_bytes);
 
 /// A product that, once packed, is no deeper than `block_depth` and no wider than `block_width`. The scratch
@@ -25,8 +24,8 @@ void block_product(const Product<T>& p, T* scratch) {
   const bool b_in_place =
       exact && b_is_whole_vectors && (p.m <= tile_rows || p.k * p.b.row_stride * element_bytes <= l1_bytes);
   const bool a_is_transposed = p.a.row_stride == 1;
-  const bool a_in_place =
-      exact && (!a_is_transposed || p.n <= panel || p.k * p.a.column_stride * element_bytes <= 2 * l1_bytes);
+  const bool a_is_handy = !a_is_transposed || p.n <= panel || p.k * p.a.column_stride * element_bytes <= 2 * l1_bytes;
+  const bool a_in_place = p.a_is_packed || (exact && a_is_handy);
 
   if (!b_in_place) pack_b<operands>(p.k, p.n, p.b, scratch);
   const Matrix<const T> b = b_in_place ? p.b : Matrix<const T>{scratch, panel};
@@ -91,20 +90,45 @@ template <bool rounds, class T>
   }
 }
 
+/// The depth of each of the fewest equal blocks.
+template <class T>
+int64_t depth_of_blocks(Operands operands, int64_t k) {
+  const int64_t blocks = (packed_depth(operands, k) + block_depth<T> - 1) / block_depth<T>;
+  return blocks <= 1 ? k : round_up((k + blocks - 1) / blocks, 16);
+}
+
 template <Operands operands, class T>
 [[gnu::noinline]] void multiply_by_blocks(const Product<T>& p, T* scratch) {
   const bool thin = lesser(p.m, p.n) <= thin_product && p.a.column_stride == 1 && p.b.row_stride == 1;
   if (thin || p.k == 0) return thin_multiply<operands != Operands::exact>(p);
-  const int64_t blocks = (packed_depth(operands, p.k) + block_depth<T> - 1) / block_depth<T>;
-  const int64_t depth = blocks == 1 ? p.k : round_up((p.k + blocks - 1) / blocks, 16);
+  const int64_t depth = depth_of_blocks<T>(operands, p.k);
   for (int64_t j = 0; j < p.n; j += block_width) {
     for (int64_t k = 0; k < p.k; k += depth) {
-      block_product<operands, T>(
-          {p.m, lesser(block_width, p.n - j), lesser(depth, p.k - k), p.a.from(0, k), p.b.from(k, j),
-           p.c.from(0, j), p.bias ? p.bias + j : nullptr, p.accumulate || k > 0},
-          scratch);
+      const Product<T> block{.m = p.m,
+                             .n = lesser(block_width, p.n - j),
+                             .k = lesser(depth, p.k - k),
+                             .a = p.a.from(0, p.a_is_packed ? packed_depth(operands, k) : k),
+                             .b = p.b.from(k, j),
+                             .c = p.c.from(0, j),
+                             .bias = p.bias ? p.bias + j : nullptr,
+                             .accumulate = p.accumulate || k > 0,
+                             .a_is_packed = p.a_is_packed};
+      block_product<operands>(block, scratch);
     }
   }
+}
+
+template <class T>
+void pack_rows(Operands given, int64_t rows, int64_t depth, Matrix<const T> a, Matrix<T> packed) {
+  with_operands<T>(given, [&]<Operands operands>() {
+    const int64_t block = depth_of_blocks<T>(operands, depth);
+    for (int64_t i = 0; i < rows; i += strip_rows) {
+      for (int64_t k = 0; k < depth; k += block) {
+        pack_a<operands>(lesser(strip_rows, rows - i), lesser(block, depth - k), a.from(i, k),
+                         packed.from(i, packed_depth(operands, k)));
+      }
+    }
+  });
 }
 
 /// For a caller that has its own FlushDenormals.

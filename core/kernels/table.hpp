@@ -65,7 +65,10 @@ struct Product {
   Matrix<T> c;
   const T* bias = nullptr;
   bool accumulate = false;
+  bool a_is_packed = false;  // by `pack_rows`; the product must then not be thin
 };
+/// A product goes through b this many columns at a time, and may pack a anew each time.
+constexpr int64_t block_width = 256;
 /// Up to this many rows or columns, a product may take another route and so round differently.
 constexpr int64_t thin_product = 3;
 constexpr int64_t product_scratch_bytes = 360 * 1024;
@@ -217,6 +220,8 @@ struct FloatLoops {
   Map map[formulas::All::size];
   void (*elementary)(Elementary, int64_t count, const T* x, T* out);
   void (*product)(Operands, const Product<T>&, T* scratch);
+  /// Lays a out as rows [rows, packed_depth].
+  void (*pack_rows)(Operands, int64_t rows, int64_t depth, Matrix<const T> a, Matrix<T> packed);
   /// Lays b out as panels [packed_depth, panel_width], for `packed_product`, whose a must have contiguous
   /// rows.
   int64_t panel_width;

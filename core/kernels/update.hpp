@@ -35,13 +35,13 @@ template <class T>
                            T* first, T* second) {
   [[maybe_unused]] const FlushDenormals flush;
   const AdamConstants<T> c = constants;
-  each_vector<T, 2>(count, [&](int64_t i, auto io) {
+  each_vector<T>(count, [&](int64_t i, auto io) {
     const auto weight = io.load(parameter + i),
                raw = io.load(g + i) * c.gradient_scale + weight * c.weight_decay;
-    // An overflowing square would freeze the weight for good. The last term keeps an infinity visible.
+    // An overflowing square would freeze the weight for good. The term with 0 keeps an infinity visible.
     constexpr double most = sizeof(T) == 4 ? 0x1p63 : 0x1p511;
-    const auto gradient = bounded(raw, -most, most) + raw * 0.0;
-    const auto mean = io.load(first + i) * c.beta1 + gradient * c.new_share1;
+    const auto gradient = bounded(raw, -most, most);
+    const auto mean = io.load(first + i) * c.beta1 + raw * 0.0 + gradient * c.new_share1;
     const auto square = io.load(second + i) * c.beta2 + gradient * c.new_share2 * gradient;
     io.store(first + i, mean);
     io.store(second + i, square);

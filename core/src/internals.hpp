@@ -80,10 +80,9 @@ struct Internals {
   static bool share_storage(const Tensor& a, const Tensor& b) {
     return a.state().storage.get() == b.state().storage.get();
   }
+  static bool has_views(const Tensor& x) { return !x.state().storage.unique() || x.state().storage->foreign; }
   /// Whether no other handle or view can see the elements.
-  static bool is_sole_owner(const Tensor& x) {
-    return x.state_.unique() && x.state_->storage.unique() && !x.state_->storage->foreign;
-  }
+  static bool is_sole_owner(const Tensor& x) { return x.state_.unique() && !has_views(x); }
 };
 
 /// Null for an undefined tensor.

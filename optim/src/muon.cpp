@@ -69,6 +69,13 @@ void Muon::update(const Update& u) {
 
 bool Muon::scales_gradients() const { return typeid(*this) == typeid(Muon); }
 
+double Muon::side_by_side_nanoseconds(const Tensor& parameter) const {
+  if (!Muon::scales_gradients()) return 0;
+  if (parameter.rank() != 2 || by_adamw(parameter)) return detail::adam_nanoseconds(parameter);
+  constexpr double per_iteration = 0.03;  // for each element and each step along the shorter side
+  return per_iteration * options_.ns_steps * parameter.size() * std::ranges::min(parameter.shape());
+}
+
 std::vector<Tensor> hidden_matrices(const Module& model) {
   const Members all = Members::of(model);
   std::vector<Tensor> weights, outer;

@@ -5,6 +5,7 @@
 
 #include <xtape/check.hpp>
 #include <xtape/ops.hpp>
+#include <xtape/side_by_side.hpp>
 #include <xtape/tape.hpp>
 
 #include "arguments.hpp"
@@ -60,34 +61,51 @@ std::vector<Tensor> Optimizer::parameters() const {
 
 void Optimizer::step() {
   const NoGrad unrecorded;
-  for (const Slot& slot : slots_) require_attached(slot.parameter);
-  for (Slot& slot : slots_) step_one(slot, gradient_for(slot), 1);
+  step_with(gradients(), 1);
 }
 
 // The norm has to be known before any weight moves, so it takes a pass of its own. The scaling does not.
 double Optimizer::clipped_step(double max_norm) {
   detail::Clipping clipping("clipped_step", max_norm);
   const NoGrad unrecorded;
-  pool::Vector<SparseGradient> gradients;
-  gradients.reserve(slots_.size());
-  for (const Slot& slot : slots_) {
-    require_attached(slot.parameter);
-    clipping.add(gradients.emplace_back(gradient_for(slot)).values);
-  }
-  if (!std::isfinite(clipping.norm())) return clipping.norm();
-  for (size_t i = 0; i < slots_.size(); ++i)
-    step_one(slots_[i], std::exchange(gradients[i], {}), clipping.scale());
+  pool::Vector<SparseGradient> all = gradients();
+  for (const SparseGradient& gradient : all) clipping.add(gradient.values);
+  if (std::isfinite(clipping.norm())) step_with(std::move(all), clipping.scale());
   return clipping.norm();
 }
 
-SparseGradient Optimizer::gradient_for(const Slot& slot) const {
-  return updates_rows(slot.parameter) ? sparse_grad(slot.parameter) : SparseGradient{slot.parameter.grad()};
+/// One for each slot.
+pool::Vector<SparseGradient> Optimizer::gradients() const {
+  pool::Vector<SparseGradient> all;
+  all.reserve(slots_.size());
+  for (const Slot& slot : slots_) {
+    require_attached(slot.parameter);
+    all.push_back(updates_rows(slot.parameter) ? sparse_grad(slot.parameter)
+                                               : SparseGradient{slot.parameter.grad()});
+  }
+  return all;
 }
 
-void Optimizer::step_one(Slot& slot, const SparseGradient& gradient, double scale) {
-  if (!gradient.values.defined()) return;
-  if (scale != 1 && !scales_gradients()) return step_one(slot, {gradient.values * scale, gradient.rows}, 1);
-  prepare_moments(slot);
+void Optimizer::step_with(pool::Vector<SparseGradient> gradients, double scale) {
+  const auto run = [&](size_t i) { update_slot(slots_[i], gradients[i], scale); };
+  pool::Vector<detail::UpdateJob> jobs;
+  jobs.reserve(slots_.size());
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    if (!gradients[i].values.defined()) continue;
+    const Tensor& parameter = slots_[i].parameter;
+    prepare_moments(slots_[i]);
+    if (const double nanoseconds = gradients[i].rows.defined() ? 0 : side_by_side_nanoseconds(parameter)) {
+      jobs.push_back({i, &parameter, nanoseconds});
+    } else {
+      run(i);
+    }
+  }
+  detail::update_side_by_side(jobs, std::ref(run));
+}  // The gradients are freed here, so that their memory stays with the thread that will ask for it again.
+
+void Optimizer::update_slot(Slot& slot, const SparseGradient& gradient, double scale) {
+  if (scale != 1 && !scales_gradients())
+    return update_slot(slot, {gradient.values * scale, gradient.rows}, 1);
   const Group& group = groups_[slot.group];
   const Update whole{.parameter = slot.parameter,
                      .gradient = gradient.values,

@@ -32,6 +32,10 @@ bool Adam::scales_gradients() const {
   return typeid(*this) == typeid(Adam) || typeid(*this) == typeid(AdamW);
 }
 
+double Adam::side_by_side_nanoseconds(const Tensor& parameter) const {
+  return Adam::scales_gradients() ? detail::adam_nanoseconds(parameter) : 0;
+}
+
 Adam::Adam(const std::vector<Tensor>& parameters, const AdamOptions& options, bool decoupled)
     : Optimizer(parameters, options.lr, options.weight_decay.value_or(decoupled ? detail::adamw_decay : 0),
                 {"exp_avg", "exp_avg_sq"}),

@@ -62,6 +62,30 @@ TEST_CASE("a clipped step is clip_grad_norm and a step, or nothing if the norm i
   check_clipped_step<PlainDescent>(AdamOptions{});
 }
 
+TEST_CASE("updates side by side give the same bits, also to parameters that share elements", "[threads]") {
+  const auto stepped = [](int threads) {
+    set_num_threads(threads);
+    manual_seed(3);
+    std::vector<Tensor> all;
+    for (const int64_t rows : {40, 3, 25, 200, 40, 17}) all.push_back(parameter(randn({rows, 60})));
+    all.push_back(parameter(reshape(detach(all[0]), {60, 40})));
+    Muon muon(all);
+    Adam adam(all);
+    for (Optimizer* optimizer : std::vector<Optimizer*>{&muon, &adam, &muon}) {
+      for (const Tensor& p : all) p.set_grad(randn(p.shape()));
+      optimizer->step();
+      for (const Tensor& p : all) CHECK_FALSE(p.grad().defined());
+    }
+    return all;
+  };
+  const std::vector<Tensor> alone = stepped(1);
+  for (const int threads : {2, 5}) {
+    const std::vector<Tensor> shared = stepped(threads);
+    for (size_t i = 0; i < alone.size(); ++i) CHECK(same_bits(shared[i], alone[i]));
+  }
+  set_num_threads(0);
+}
+
 TEST_CASE("Muon's shortened iteration is the plain one, whatever the shape and the rank") {
   manual_seed(2);
   for (const Shape& size : {Shape{1, 7, 1}, Shape{150, 37, 37}, Shape{70, 70, 70}, Shape{67, 140, 3}}) {

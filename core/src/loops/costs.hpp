@@ -55,7 +55,7 @@ constexpr int64_t softmax_multiply_adds = 32;
 /// A core does about 40 float multiply-adds a nanosecond, or 20 double ones.
 template <class T>
 constexpr double product(double multiply_adds) {
-  return multiply_adds * sizeof(T) / 160;
+  return multiply_adds * (sizeof(T) / 160.0);
 }
 
 /// On a block of rows that stays in cache it reaches its peak of about 50, and takes this share of the time.

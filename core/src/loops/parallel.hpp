@@ -13,8 +13,8 @@ namespace xtape {
 constexpr double least_share_nanoseconds = 1000;
 
 /// Rows tend to stay with one thread from one operation to the next, but weights cross between caches
-/// whenever they are shared out, so work on them counts for less.
-constexpr double discounted_for_weights(double nanoseconds) { return 0.2 * nanoseconds; }
+/// whenever they are shared out, so it takes more work on them to be worth a second thread, or each further one.
+constexpr double discounted_for_weights(double nanoseconds) { return nanoseconds < 10'000 ? 0 : nanoseconds / 2; }
 
 constexpr bool is_worth_sharing(double nanoseconds) { return nanoseconds >= 2 * least_share_nanoseconds; }
 

@@ -34,11 +34,17 @@ struct BiasCorrection {
   }
 };
 
+template <class T, class Body>
+void each_run_of_weights(int64_t count, cost::Pass pass, Body body) {
+  const double nanoseconds = discounted_for_weights(pass.of<T>(count));
+  parallel_runs(count, nanoseconds > 0 ? nanoseconds / count : 0, body);
+}
+
 /// x = kept · x + added · y, in one pass and in place.
 void blend(double kept, const Tensor& x, double added, const Tensor& y) {
   with_float(x.dtype(), [&]<class T>(T) {
     T* const elements = x.mutable_data<T>();
-    parallel_runs(x.size(), cost::sgd.of<T>(1), [&](int64_t first, int64_t count) {
+    each_run_of_weights<T>(x.size(), cost::sgd, [&](int64_t first, int64_t count) {
       float_loops<T>().blend(count, kept, elements + first, added, raw<T>(y) + first);
     });
   });
@@ -55,8 +61,7 @@ void sgd_update(const Tensor& parameter, const Tensor& gradient, const Tensor& v
                                              T(step.gradient_scale), step.nesterov};
     T* const weights = parameter.mutable_data<T>();
     T* const speeds = momentum ? velocity.mutable_data<T>() : nullptr;
-    constexpr double nanoseconds_each = discounted_for_weights(cost::sgd.of<T>(1));
-    parallel_runs(parameter.size(), nanoseconds_each, [&](int64_t first, int64_t count) {
+    each_run_of_weights<T>(parameter.size(), cost::sgd, [&](int64_t first, int64_t count) {
       float_loops<T>().sgd(constants, count, weights + first, raw<T>(gradient) + first,
                            momentum ? speeds + first : nullptr);
     });
@@ -82,8 +87,7 @@ void adam_update(const Tensor& parameter, const Tensor& gradient, const Tensor& 
         .gradient_scale = T(step.gradient_scale)};
     T *const weights = parameter.mutable_data<T>(), *const means = first_moment.mutable_data<T>();
     T* const squares = second_moment.mutable_data<T>();
-    constexpr double nanoseconds_each = discounted_for_weights(cost::adam.of<T>(1));
-    parallel_runs(parameter.size(), nanoseconds_each, [&](int64_t first, int64_t count) {
+    each_run_of_weights<T>(parameter.size(), cost::adam, [&](int64_t first, int64_t count) {
       float_loops<T>().adam(constants, count, weights + first, raw<T>(gradient) + first, means + first,
                             squares + first);
     });

@@ -36,6 +36,7 @@ class Muon : public Optimizer {
   Tensor initial_moment(const Tensor& parameter, size_t place) const override;
   bool updates_rows(const Tensor& parameter) const override { return by_adamw(parameter); }
   bool scales_gradients() const override;
+  double side_by_side_nanoseconds(const Tensor& parameter) const override;
 
  private:
   bool by_adamw(const Tensor& parameter) const { return others_.contains(parameter.identity()); }

@@ -77,6 +77,9 @@ class Optimizer {
   virtual bool updates_rows(const Tensor& /*parameter*/) const { return false; }
   /// Whether `update` applies `gradient_scale` itself. By default it gets a gradient that is scaled already.
   virtual bool scales_gradients() const { return false; }
+  /// If `update` may run for this parameter beside others, on any thread: about how many nanoseconds it
+  /// takes. By default 0, which has it run alone, on the thread that called `step`.
+  virtual double side_by_side_nanoseconds(const Tensor& /*parameter*/) const { return 0; }
 
  private:
   struct Group {
@@ -90,8 +93,9 @@ class Optimizer {
     std::vector<Tensor> moments = {};  // made at the first step, so a frozen parameter has none
   };
 
-  SparseGradient gradient_for(const Slot& slot) const;
-  void step_one(Slot& slot, const SparseGradient& gradient, double scale);
+  pool::Vector<SparseGradient> gradients() const;
+  void step_with(pool::Vector<SparseGradient> gradients, double scale);
+  void update_slot(Slot& slot, const SparseGradient& gradient, double scale);
   void prepare_moments(Slot& slot) const;
   void update_rows(const Update& whole, const Tensor& rows);
 

@@ -46,6 +46,7 @@ class Adam : public Optimizer {
   void update(const Update& u) override;
   bool updates_rows(const Tensor& /*parameter*/) const override { return true; }
   bool scales_gradients() const override;
+  double side_by_side_nanoseconds(const Tensor& parameter) const override;
 
  private:
   AdamOptions options_;
