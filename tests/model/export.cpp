@@ -193,7 +193,8 @@ TEST_CASE("an exported header compiles alone, never allocates and agrees with it
   std::string literals;
   for (const std::string& cell : cells) literals += '"' + cell + "\",";
 
-  CHECK(near(compiled_and_run(folder, replaced(program, "CELLS", literals), ""), expected, 1e-5));
+  CHECK(near(compiled_and_run(folder, replaced(program, "CELLS", literals), "-O1 -ffast-math"), expected,
+             1e-5));
 }
 
 TEST_CASE("a header holds every layer and operation, and steps through a causal model") {

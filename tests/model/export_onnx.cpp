@@ -74,6 +74,16 @@ TEST_CASE("ONNX Runtime gives what xtape gives, at other sizes than the example'
   const Tensor rows = randn({4, 3});
   cases.call({OnnxCases::lines(rows)}, squeezed(rows));
 
+  const DecoderLayer decoder(4, 2, 6, {.dropout = 0, .causal = true});
+  const auto decode = [&](const std::vector<Tensor>& in) {
+    return decoder(in[0], in[1], {.visible = in[2]});
+  };
+  export_onnx(decoder, {{"x", randn({2, 5, 4})}, {"memory", randn({2, 3, 4})}, {"visible", ones({2, 5, 5})}},
+              decode, cases.model("decoder"));
+  const std::vector<Tensor> given = {randn({3, 7, 4}), randn({3, 9, 4}), randn({3, 7, 7}) > 0};
+  cases.call({OnnxCases::lines(given[0]), OnnxCases::lines(given[1]), OnnxCases::lines(given[2])},
+             decode(given));
+
   const Model arrays =
       shaken(prepare({.tensors = {randn({20, 3}) * 5, randn({20}) + 9}}, {}).encoding, "linear(8); linear()");
   export_onnx(arrays, cases.model("arrays"));
@@ -117,6 +127,18 @@ TEST_CASE("an ONNX file does not grow with the example's length, and leaves the 
 
   module.tensor("3.bias").assign(full({2}, NAN));
   CHECK_FAILS(export_onnx(module, randn({1, 4, 3}), folder / "nan.onnx"), "E_NUMERIC", "3.bias");
+}
+
+TEST_CASE("an ONNX file declares the one size that its graph holds for") {
+  const auto takes_any_length = [](const Module& module) {
+    const TempFolder folder;
+    export_onnx(module, randn({2, 8, 8, 1}), folder / "m.onnx");
+    return xtape::read_file(folder / "m.onnx").find("input_0_axis_1") != std::string::npos;
+  };
+  CHECK(takes_any_length(Sequential(MaxPool2d(4), GlobalPool())));
+  CHECK(!takes_any_length(Sequential(MaxPool2d(4), Flatten(), Linear(4, 1))));
+  CHECK(!takes_any_length(Lambda([](const Tensor& x) { return stack(unbind(x, 1)); })));
+  CHECK(!takes_any_length(Lambda([](const Tensor& x) { return x * std::min<int64_t>(x.shape()[1], 500); })));
 }
 
 TEST_CASE("an export refuses by name what it would otherwise freeze") {

@@ -14,19 +14,26 @@ namespace xtape {
 namespace exporting {
 namespace {
 
-/// An extent that is always one of the input's shares its name.
-std::vector<Dimension> dimensions_of(const Node& node, const Node& input) {
-  const char* const names[] = {"batch", input.shape.size() == 4 ? "height" : "length", "width"};
-  std::vector<Dimension> dimensions;
-  for (int axis = 0; axis < node.shape.size(); ++axis) {
-    Dimension& dimension = dimensions.emplace_back(node.shape[axis]);
-    if (!node.varies(axis)) continue;
-    dimension = fmt::format("output_axis_{}", axis);
-    for (int own = 0; own < input.shape.size(); ++own) {
-      if (input.extents(own) == node.extents(axis)) dimension = names[own];
+/// An extent that varies is named after the first axis of an input that it always equals.
+std::vector<Dimension> dimensions_of(const Graph& graph, int id) {
+  const Node& node = graph.nodes[id];
+  const auto name_of = [&](int axis) -> std::string {
+    for (int input = 0; input <= id && graph.nodes[input].operation == "input"; ++input) {
+      for (int own = 0; own < graph.nodes[input].shape.size(); ++own) {
+        if (graph.nodes[input].extents(own) == node.extents(axis))
+          return own == 0 ? "batch" : fmt::format("input_{}_axis_{}", input, own);
+      }
     }
-  }
+    return fmt::format("output_axis_{}", axis);
+  };
+  std::vector<Dimension> dimensions(node.shape.size());
+  for (int axis = 0; axis < node.shape.size(); ++axis)
+    dimensions[axis] = node.varies(axis) ? Dimension(name_of(axis)) : node.shape[axis];
   return dimensions;
+}
+
+Name add_input(OnnxFile& file, const Graph& graph, int id, const Name& name) {
+  return file.add_input(name, onnx_type(graph.nodes[id].dtype), dimensions_of(graph, id));
 }
 
 /// Adds an input for each column, and joins their raw values along a last axis.
@@ -45,42 +52,60 @@ Name add_columns(OnnxFile& file, const std::vector<Feature>& features, std::vect
   return file.add("Concat", columns, {{"axis", int64_t{-1}}});
 }
 
-/// `columns` may be empty, for one input.
-void write_onnx(OnnxFile file, const Call& call, const Tensor& example, int free_axes,
-                const std::vector<Feature>& columns, const std::filesystem::path& path) {
-  const Graph graph = trace_at_any_size(call, example, free_axes, {.whole_norms = true});
-  const Node &input = graph.nodes[0], &output = graph.nodes[graph.outputs[0]];
-  const Name raw = columns.empty()
-                       ? file.add_input("input", onnx_type(input.dtype), dimensions_of(input, input))
-                       : add_columns(file, columns, dimensions_of(input, input));
-  file.set_output(add_operators(file, graph, raw), onnx_type(output.dtype), dimensions_of(output, input));
+void finish(OnnxFile& file, const Graph& graph, const std::vector<Name>& inputs,
+            const std::filesystem::path& path) {
+  const int output = graph.outputs[0];
+  file.set_output(add_operators(file, graph, inputs), onnx_type(graph.nodes[output].dtype),
+                  dimensions_of(graph, output));
   write_file(path, file.bytes());
 }
+
+constexpr trace::Options for_onnx = {.whole_norms = true};
 
 }  // namespace
 }  // namespace exporting
 
 void export_onnx(const Module& module, const Tensor& example, const std::filesystem::path& path) {
+  export_onnx(
+      module, {{"input", example}}, [&](const std::vector<Tensor>& inputs) { return module(inputs[0]); },
+      path);
+}
+
+void export_onnx(const Module& module, const std::vector<std::pair<std::string, Tensor>>& examples,
+                 const std::function<Tensor(const std::vector<Tensor>&)>& call,
+                 const std::filesystem::path& path) {
   using namespace exporting;
-  require(example.size() > 0, "export_onnx", "the example {} has no elements", example.shape());
+  require(!examples.empty(), "export_onnx", "expected at least one example");
+  std::vector<Tensor> tensors;
+  for (const auto& [name, example] : examples) {
+    require(example.size() > 0, "export_onnx", "the example {} has no elements", example.shape());
+    tensors.push_back(example);
+  }
   require_finite_weights(module);
   const EvalMode eval(module);
-  write_onnx(
-      {}, [&](auto& inputs) { return module(inputs[0]); }, example, free_axes_of(example), {}, path);
+  const Scope paths_start_here = module.scope();
+  const Graph graph = trace_at_any_size(call, tensors, Shape::max_rank, for_onnx);
+  OnnxFile file;
+  std::vector<Name> inputs(examples.size());
+  for (int id = 0; id < std::ssize(examples); ++id)
+    inputs[id] = add_input(file, graph, id, examples[id].first);
+  finish(file, graph, inputs, path);
 }
 
 void export_onnx(const Model& model, const std::filesystem::path& path) {
   using namespace exporting;
   const Encoding& encoding = model.encoding();
-  require_finite_weights(model.network());
-  OnnxFile file;
   const bool has_columns = data::reads_tables(encoding);
+  require_finite_weights(model.network());
+  const Graph graph =
+      trace_at_any_size([&](auto& inputs) { return infer(model, inputs[0]); },
+                        {raw_example(encoding, DType::float32)}, has_columns ? 1 : Shape::max_rank, for_onnx);
+  OnnxFile file;
   if (encoding.classifies()) file.metadata["classes"] = nlohmann::json(encoding.classes).dump();
   if (has_columns) file.metadata["targets"] = nlohmann::json(encoding.output_names()).dump();
-  const Tensor example = raw_example(encoding, DType::float32);
-  write_onnx(
-      file, [&](auto& inputs) { return infer(model, inputs[0]); }, example,
-      has_columns ? 1 : free_axes_of(example), has_columns ? encoding.inputs : std::vector<Feature>(), path);
+  const Name raw = has_columns ? add_columns(file, encoding.inputs, dimensions_of(graph, 0))
+                               : add_input(file, graph, 0, "input");
+  finish(file, graph, {raw}, path);
 }
 
 }  // namespace xtape

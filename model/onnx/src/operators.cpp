@@ -40,10 +40,10 @@ class OperatorWriter {
   OperatorWriter(OnnxFile& file, const Graph& graph)
       : file_(file), graph_(graph), values_(graph.nodes.size()), conditions_(graph.nodes.size()) {}
 
-  Name write(const Name& input) {
+  Name write(const Names& inputs) {
     for (int id = 0; id < std::ssize(graph_.nodes); ++id) {
       const Node& node = graph_.nodes[id];
-      if (node.operation == "input") values_[id] = input;
+      if (node.operation == "input") values_[id] = inputs[id];
       if (node.inputs.empty() && node.rules.empty()) continue;  // a constant is written at its first use
       conditions_[id] = comparison(node);
       if (conditions_[id].empty()) values_[id] = in_own_type(node, id);
@@ -258,8 +258,8 @@ class OperatorWriter {
 
 }  // namespace
 
-Name add_operators(OnnxFile& file, const Graph& graph, const Name& input) {
-  return OperatorWriter(file, graph).write(input);
+Name add_operators(OnnxFile& file, const Graph& graph, const Names& inputs) {
+  return OperatorWriter(file, graph).write(inputs);
 }
 
 }  // namespace xtape::exporting

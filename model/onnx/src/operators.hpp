@@ -5,7 +5,7 @@
 
 namespace xtape::exporting {
 
-/// Adds a graph of one input and one output as ONNX's operators, and returns the output's name.
-Name add_operators(OnnxFile& file, const Graph& graph, const Name& input);
+/// Adds a graph of one output as ONNX's operators, and returns the output's name.
+Name add_operators(OnnxFile& file, const Graph& graph, const std::vector<Name>& inputs);
 
 }  // namespace xtape::exporting

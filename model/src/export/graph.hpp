@@ -48,12 +48,9 @@ Graph trace_once(const Call& call, const std::vector<Tensor>& inputs, const trac
 /// that differs gets a rule. E_CONSTRAINT if there is none, or if the traces took different steps.
 Graph merge(const std::vector<Graph>& traces);
 
-/// Traces a call of one input at other extents too, along its first `free_axes` axes. An axis stays fixed if
-/// the call refuses other extents, or if the graph cannot follow them; for the batch, that is an error.
-Graph trace_at_any_size(const Call& call, const Tensor& example, int free_axes,
+/// Traces a call at other extents too, along the examples' first `free_axes` axes. An axis stays fixed if the
+/// call refuses other extents, or if the graph cannot follow them; for the batch, that is an error.
+Graph trace_at_any_size(const Call& call, const std::vector<Tensor>& examples, int free_axes,
                         const trace::Options& options);
-
-/// The batch, and the positions of sequences or images.
-int free_axes_of(const Tensor& example);
 
 }  // namespace xtape::exporting

@@ -15,35 +15,25 @@ namespace {
 /// many elements, which is quick to run, and no further than attention's scores fit in memory.
 constexpr int64_t far_elements = 1 << 14, furthest_batch = 4099, furthest_length = 1031;
 
+using Shapes = std::vector<Shape>;  // one for each input
+/// Axes of the inputs that vary together.
+using Group = std::vector<Extent>;
+
 std::set<int64_t> extents_to_try(const Shape& shape, int axis) {
   const int64_t own = shape[axis], far = far_elements / shape.with(axis, 1).elements() | 1;
   if (axis == 0) return {1, 2, 3, 5, std::clamp<int64_t>(far, 7, furthest_batch)};
+  const auto less = [](int64_t extent) { return std::max<int64_t>(extent, 1); };
   return {1,
           2,
           3,
           5,
-          own / 2 + 1,
-          std::max<int64_t>(own - 1, 1),
+          less(own / 2),
+          less(own - 1),
           own + 1,
           own + 2,
           2 * own,
           2 * own + 3,
           std::min(far, furthest_length)};
-}
-
-/// The example's own numbers, repeated, so that ids stay in range.
-Tensor resized(Tensor x, const Shape& shape) {
-  for (int axis = 0; axis < x.rank(); ++axis)
-    x = index_select(x, axis, remainder(arange(shape[axis], DType::int64), x.shape()[axis]));
-  return x;
-}
-
-bool accepts(const Call& call, const Tensor& x) {
-  try {
-    return call({x}).defined();
-  } catch (const std::exception&) {
-    return false;
-  }
 }
 
 /// Keeps one copy of the weights for all the traces.
@@ -60,7 +50,12 @@ void share_values(Graph& trace, const Graph& first) {
 
 /// `squeeze` takes other axes away from an input with an extent of 1. The graph keeps them at every size.
 void drop_squeezed(std::vector<Graph>& traces) {
-  const auto ones_in = [](const Graph& trace) { return std::ranges::count(trace.nodes[0].shape, 1); };
+  const auto ones_in = [](const Graph& trace) {
+    int64_t ones = 0;
+    for (const Node& node : trace.nodes)
+      ones += node.operation == "input" ? std::ranges::count(node.shape, 1) : 0;
+    return ones;
+  };
   const Graph usual = *std::ranges::min_element(traces, {}, ones_in);
   const auto rank = [](const Node& node) { return node.shape.size(); };
   std::erase_if(traces, [&](const Graph& trace) {
@@ -70,43 +65,117 @@ void drop_squeezed(std::vector<Graph>& traces) {
   });
 }
 
-}  // namespace
+class Prober {
+ public:
+  Prober(const Call& call, const std::vector<Tensor>& examples, const trace::Options& options)
+      : call_(call),
+        examples_(examples),
+        options_(options),
+        traces_{trace_once(call, examples, options)},
+        graph_(merge(traces_)),
+        starts_(1) {
+    for (const Tensor& example : examples) starts_[0].push_back(example.shape());
+  }
 
-int free_axes_of(const Tensor& example) {
-  if (example.dtype() == DType::int64) return std::min(example.rank(), 2);
-  return std::min(example.rank(), std::clamp(example.rank() - 1, 1, 3));
-}
-
-Graph trace_at_any_size(const Call& call, const Tensor& example, int free_axes,
-                        const trace::Options& options) {
-  const NoGrad unrecorded;
-  std::vector<Graph> traces = {trace_once(call, {example}, options)};
-  Graph graph = merge(traces);
-  // Each axis varies from shapes in which the earlier ones differ too, so that products of extents show.
-  std::vector<Shape> starts = {example.shape()};
-  for (int axis = 0; axis < free_axes; ++axis) {
-    std::vector<Shape> taken;
-    const std::set<int64_t> extents = extents_to_try(starts[0], axis);
-    for (size_t left = extents.size(); const int64_t extent : extents) {
-      const Shape shape = starts[--left % starts.size()].with(axis, extent);
-      if (extent != example.shape()[axis] && accepts(call, resized(example, shape))) taken.push_back(shape);
+  /// Lets the group's extent vary, if the call takes others. E_CONSTRAINT if the graph cannot follow it.
+  bool try_to_free(const Group& group) {
+    const std::vector<Shapes> taken = accepted_shapes(group);
+    if (taken.empty()) return false;
+    std::vector<Graph> more = traces_;
+    for (const Shapes& shapes : taken) {
+      more.push_back(trace_once(call_, resized(shapes), options_));
+      share_values(more.back(), more.front());
     }
-    if (taken.size() < 2) continue;  // any two points are on a line, so a rule takes three
-    try {
-      std::vector<Graph> more = traces;
-      for (const Shape& shape : taken) {
-        more.push_back(trace_once(call, {resized(example, shape)}, options));
-        share_values(more.back(), more.front());
+    drop_squeezed(more);
+    graph_ = merge(more);
+    traces_ = std::move(more);
+    // The next group varies from shapes in which this one differs too, so that products of extents show.
+    starts_.assign(taken.begin(), taken.begin() + 2);
+    return true;
+  }
+
+  /// The axes that are still fixed and have the same extent as `like`, among the batches or among the others.
+  Group axes_like(const Extent& like) const {
+    Group group;
+    for (int input = 0; input < std::ssize(examples_); ++input) {
+      for (int axis = 0; axis < examples_[input].rank(); ++axis) {
+        if ((axis == 0) == (like.axis == 0) && !is_free({input, axis}) &&
+            extent({input, axis}) == extent(like))
+          group.push_back({input, axis});
       }
-      drop_squeezed(more);
-      graph = merge(more);
-      traces = std::move(more);
-      starts.assign(taken.begin(), taken.begin() + 2);
-    } catch (const Error&) {
-      if (axis == 0) throw;
+    }
+    return group;
+  }
+
+  bool is_free(const Extent& at) const { return graph_.nodes[at.node].varies(at.axis); }
+  const Graph& graph() const { return graph_; }
+
+ private:
+  int64_t extent(const Extent& at) const { return examples_[at.node].shape()[at.axis]; }
+
+  /// None unless there are two, since any two points are on a line and a rule takes three; and unless one is
+  /// half or twice the example's, since pooling lets nearer ones pass where there is really one size.
+  std::vector<Shapes> accepted_shapes(const Group& group) const {
+    const int64_t own = extent(group[0]);
+    const std::set<int64_t> extents = extents_to_try(starts_[0][group[0].node], group[0].axis);
+    std::vector<Shapes> taken;
+    bool any_is_far = false;
+    for (size_t left = extents.size(); const int64_t other : extents) {
+      Shapes shapes = starts_[--left % starts_.size()];
+      for (const Extent& at : group) shapes[at.node][at.axis] = other;
+      if (other == own || !accepts(shapes)) continue;
+      taken.push_back(shapes);
+      any_is_far |= 2 * other <= own || other >= 2 * own;
+    }
+    return taken.size() >= 2 && any_is_far ? taken : std::vector<Shapes>();
+  }
+
+  bool accepts(const Shapes& shapes) const {
+    try {
+      return call_(resized(shapes)).defined();
+    } catch (const std::exception&) {
+      return false;
     }
   }
-  return graph;
+
+  /// The examples' own numbers, repeated, so that ids stay in range.
+  std::vector<Tensor> resized(const Shapes& shapes) const {
+    std::vector<Tensor> inputs = examples_;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      Tensor& x = inputs[i];
+      for (int axis = 0; axis < x.rank(); ++axis)
+        x = index_select(x, axis, remainder(arange(shapes[i][axis], DType::int64), x.shape()[axis]));
+    }
+    return inputs;
+  }
+
+  const Call& call_;
+  const std::vector<Tensor>& examples_;
+  trace::Options options_;
+  std::vector<Graph> traces_;
+  Graph graph_;
+  std::vector<Shapes> starts_;
+};
+
+}  // namespace
+
+Graph trace_at_any_size(const Call& call, const std::vector<Tensor>& examples, int free_axes,
+                        const trace::Options& options) {
+  const NoGrad unrecorded;
+  Prober prober(call, examples, options);
+  if (examples[0].rank() > 0) prober.try_to_free(prober.axes_like({0, 0}));
+  for (int input = 0; input < std::ssize(examples); ++input) {
+    for (int axis = 1; axis < std::min(free_axes, examples[input].rank()); ++axis) {
+      const Extent own{input, axis};
+      try {  // alone, or else with the axes that it may have to match, such as a mask's
+        if (prober.is_free(own) || prober.try_to_free({own})) continue;
+        if (const Group group = prober.axes_like(own); group.size() > 1) prober.try_to_free(group);
+      } catch (const Error&) {
+        continue;  // the file declares the example's extent
+      }
+    }
+  }
+  return prober.graph();
 }
 
 }  // namespace xtape::exporting

@@ -77,6 +77,8 @@ class FunctionWriter {
     if (operation == "constant") return View::of(node.value);
     std::vector<Expression> in;
     for (const int input : node.inputs) in.push_back(values_[input]);
+    if (operation == "not_equal" && node.inputs[0] == node.inputs[1] && node.dtype != DType::int64)
+      return loops_.apply("is_nan($)", {in[0]}, node.shape);
     if (const std::string text = elementwise_text(operation); !text.empty())
       return loops_.apply(text, in, node.shape);
 

@@ -105,9 +105,11 @@ namespace xtape::runtime {{
 {workspace}
 {functions}
 }}  // namespace xtape::runtime
-}}  // namespace detail
 
 inline constexpr double missing = std::numeric_limits<double>::quiet_NaN();
+}}  // namespace detail
+
+using detail::missing;
 
 /// Room for the values on the way. A call that is given none finds its own.
 using Workspace = detail::xtape::runtime::Workspace;

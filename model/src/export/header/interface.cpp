@@ -24,7 +24,7 @@ std::string row_type(Code& code, const std::string& name, const std::vector<Feat
                                          : fmt::format("xtape::runtime::category_index({}, {})", value,
                                                        add_categories(code, feature, alphabets));
     } else {
-      members += fmt::format("  double {} = missing;  // {}{}\n", member, column,
+      members += fmt::format("  double {} = detail::missing;  // {}{}\n", member, column,
                              feature.type == Feature::Type::date ? ": days since 1970-01-01" : "");
     }
     reads += fmt::format("  raw[{}] = {};\n", i, value);

@@ -12,8 +12,8 @@
 namespace xtape::exporting {
 namespace {
 
-/// Enough positions to tell how a step depends on its own.
-constexpr int64_t traced_positions = 8;
+/// How a step depends on its position is read off the first few, and then a few further ones up to this.
+constexpr int64_t most_traced_positions = 256;
 
 /// A user's layer may mix positions without a word, so the steps are tried against the whole.
 bool steps_give_the_whole(const Model& model, const Tensor& example) {
@@ -52,9 +52,11 @@ Steps write_steps(Code& code, const Model& model, const Tensor& example) {
   Cache cache;
   const auto step = [&](const std::vector<Tensor>& in) { return infer(model, in[1], {.cache = &cache}); };
   std::vector<Graph> traces;
-  for (int64_t position = 0; position < std::clamp<int64_t>(length, 3, traced_positions); ++position)
-    traces.push_back(
-        trace_once(step, {zeros(position), slice(example, 1, 0, 1)}, {.kept_positions = length}));
+  const int64_t last = std::clamp<int64_t>(length, 3, most_traced_positions) - 1;
+  for (int64_t position = 0; position <= last; ++position) {
+    Graph trace = trace_once(step, {zeros(position), slice(example, 1, 0, 1)}, {.kept_positions = length});
+    if (position < 4 || position == last / 2 || position == last) traces.push_back(std::move(trace));
+  }
   const Graph first = merge({traces[0]});
   traces.erase(traces.begin());
   const std::vector<Shape> shapes = shapes_left(first);

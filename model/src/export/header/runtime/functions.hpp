@@ -27,6 +27,16 @@ template <class V>
   return high < x ? high : x;
 }
 
+/// By its bits, so that a missing value is noticed under -ffast-math too.
+template <class V>
+[[gnu::always_inline]] inline V is_nan(V x) {
+  using Word = std::conditional_t<sizeof(Element<V>) == 4, std::int32_t, std::int64_t>;
+  constexpr Word infinity = static_cast<Word>(sizeof(Word) == 4 ? 0x7F800000 : 0x7FF0000000000000);
+  Vector<Word, lanes<V>> bits;
+  std::memcpy(&bits, &x, sizeof x);
+  return one_if<V>((bits & std::numeric_limits<Word>::max()) > infinity);
+}
+
 /// Python's %, with 0 where an integer would be divided by 0.
 template <class T>
 T remainder(T a, T b) {
