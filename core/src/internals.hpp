@@ -46,9 +46,10 @@ inline constexpr const char* shape_from_numbers =
 
 struct Internals {
   /// The elements, with no check of the type, and without counting as a change or as a read by the user.
-  static void* address(const Tensor& x) {
-    if (mark_of(x) >= first_trace_mark) trace::note_read(x);
-    return x.address();
+  [[gnu::always_inline]] static void* address(const Tensor& x) {
+    const Tensor::State& state = x.state();
+    if (state.tape >= first_trace_mark) trace::note_read(x);
+    return state.address;
   }
   /// A trace marks a tensor in the place of a tape's serial number, which never gets this high.
   static constexpr uint64_t first_trace_mark = uint64_t{1} << 63;

@@ -1,4 +1,3 @@
-#include <atomic>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -14,7 +13,6 @@ namespace {
 
 // One trace runs at a time, so that any thread can tell a live mark from one that a module has kept.
 std::mutex one_at_a_time;
-std::atomic<uint64_t> live_mark = 0;
 uint64_t last_mark = Internals::first_trace_mark;
 
 constexpr const char* any_reader = "data, compute or assign";

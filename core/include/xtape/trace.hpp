@@ -1,6 +1,7 @@
 // Tracing: what a call computes, as a list of primitives, from which it can be exported.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -87,10 +88,16 @@ bool same_bits(const Tensor& a, const Tensor& b);
 
 class Trace;
 inline constinit thread_local Trace* running = nullptr;
+/// The mark of the one trace that is running on any thread, or 0.
+inline constinit std::atomic<uint64_t> live_mark = 0;
 
 }  // namespace trace
 
-/// Whether the operations on this thread are being traced.
-inline bool tracing() { return trace::running != nullptr; }
+/// Whether the operations on this thread are being traced. A global is quicker to ask than a thread's own
+/// variable.
+inline bool tracing() {
+  return __builtin_expect(trace::live_mark.load(std::memory_order_relaxed) != 0, false) &&
+         trace::running != nullptr;
+}
 
 }  // namespace xtape
