@@ -1,4 +1,4 @@
-"""Measures peak memory, two runs on the same cores, a block composed by hand, and an exported header."""
+"""Measures peak memory, two runs on the same cores, and a block composed by hand."""
 
 import argparse
 import json
@@ -8,28 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from network import Workload
 
 HERE = Path(__file__).parent
-HEADER_TIMER = """
-#include <cstdio>
-
-#include "model.hpp"
-#include "timing.hpp"
-
-int main() {
-  model::Input row{};
-  model::Output result{};
-  const auto thousand_rows = [&] {
-    for (std::size_t i = 0; i < 1000; ++i) {
-      row[i % row.size()] = 0.001 * i + 1e-9 * result[i % result.size()];
-      model::predict(row, result);
-    }
-  };
-  std::printf("%.2f", 1e3 * xtape::cli::median_seconds(thousand_rows, 0.5));
-}
-"""
 
 
 def peak_megabytes(command: list[str]) -> float:
@@ -57,21 +38,6 @@ def composed(shape: list[int], hidden: int) -> list[Workload]:
     return [{"name": text, "network": text, "loss": "mse", "input": shape, "output": shape} for text in networks]
 
 
-def header_microseconds(xtape: str, workload: Workload, folder: Path) -> str:
-    """One row through the workload's network, exported and compiled as a user would."""
-    for name, shape in [("x", workload["input"]), ("y", workload["output"])]:
-        np.save(folder / name, np.random.default_rng(0).normal(size=shape).astype(np.float32))
-    (folder / "main.cpp").write_text(HEADER_TIMER)
-    program = str(Path(xtape).resolve())
-    for command in [
-        [program, "train", "x.npy", "--labels", "y.npy", "--net", workload["network"], "--steps", "5", "--out", "run"],
-        [program, "export", "run", "--to", "model.hpp", "--namespace", "model"],
-        ["g++", "-std=c++20", "-O2", f"-I{HERE.resolve().parent}/apps/src", "main.cpp"],
-    ]:
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return subprocess.check_output([folder / "a.out"], text=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("xtape", help="path of the xtape program")
@@ -94,9 +60,6 @@ def main() -> None:
             file.write_text(json.dumps(composed(shape, hidden)))
             fused, by_hand = step_times(bench(xtape, file, 0.3))
             print(f"composed by hand, {shape} through {hidden}: {by_hand / fused:.2f} times as long")
-        print(
-            f"one row through an exported ffn_tiny: {header_microseconds(xtape, standard['ffn_tiny'], Path(folder))} us"
-        )
 
 
 if __name__ == "__main__":

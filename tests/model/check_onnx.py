@@ -8,7 +8,12 @@ import numpy as np
 import onnx
 import onnxruntime
 
-DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(int64)": np.int64, "tensor(string)": object}
+DTYPES = {
+    "tensor(float)": np.float32,
+    "tensor(double)": np.float64,
+    "tensor(int64)": np.int64,
+    "tensor(string)": object,
+}
 
 
 def array_of(text: str, dtype: type) -> np.ndarray:
