@@ -50,14 +50,16 @@ class CsvRows {
 };
 
 /// Where each row has several positions, as a sequence has, the names get the position's number.
-void add_header(CsvRows& csv, const Encoding& encoding, int64_t positions) {
+void add_header(CsvRows& csv, const Encoding& encoding, int64_t positions, bool has_bounds) {
   std::vector<std::string> names = encoding.output_names();
   for (const std::string& label : encoding.classes) names.push_back("p_" + label);
   for (int64_t position = 0; position < positions; ++position) {
-    for (const std::string& name : names)
-      csv.add_text(positions == 1 ? name : fmt::format("{}[{}]", name, position));
+    for (const std::string& name : names) {
+      const std::string placed = positions == 1 ? name : fmt::format("{}[{}]", name, position);
+      csv.add_text(placed);
+      if (has_bounds) csv.add_text(placed + "_low"), csv.add_text(placed + "_high");
+    }
   }
-  csv.end_row();
 }
 
 /// Enough to tell apart what the network can, even about a mean that dwarfs the spread.
@@ -74,8 +76,13 @@ int significant_digits(const Model& model) {
 }  // namespace data
 
 void Model::write_csv(const DataSource& source, const TableOptions& options,
-                      const std::vector<std::string>& keep, const Sink& out, Notes* notes) const {
+                      const std::vector<std::string>& keep, const Sink& out, Notes* notes,
+                      double coverage) const {
   using namespace data;
+  const auto bounds_of = [&](const Tensor& batch) {
+    return coverage == 0 ? Interval() : encoding_.interval(batch, coverage);
+  };
+  bounds_of(empty(encoding_.output.with(0, 0)));  // refuses before anything is read or written
   const bool from_table = reads_tables(encoding_);
   require(from_table || keep.empty(), option("keep"), "only a table has columns to keep");
   const Table table = from_table ? read_table_for(encoding_, source.data, options, keep) : Table();
@@ -88,17 +95,32 @@ void Model::write_csv(const DataSource& source, const TableOptions& options,
 
   for_each_batch(*this, queries, [&](int64_t first, const Tensor& batch) {
     const int64_t width = batch.shape().back(), positions = batch.shape().row_elements() / width;
-    if (first == 0) add_header(csv, encoding_, positions);
+    const int64_t timed_steps = queries.time_after ? encoding_.horizon : 0;
+    if (first == 0) {
+      add_header(csv, encoding_, positions, coverage != 0);
+      for (int64_t step = 1; step <= timed_steps; ++step)
+        csv.add_text(fmt::format("{}+{}", encoding_.time.name, step));
+      csv.end_row();
+    }
+    const auto [low, high] = bounds_of(batch);
     const std::vector<std::string> likeliest =
         encoding_.classifies() ? labels(batch) : std::vector<std::string>();
-    const double* value = batch.data<double>();
+    const double* values = batch.data<double>();
     for (int64_t row = 0; row < batch.shape()[0]; ++row) {
       if (source.images) csv.add_text(source.images->files[first + row]);
       for (const Column* column : kept) csv.add_text(column->written(first + row));
       for (int64_t position = 0; position < positions; ++position) {
         if (encoding_.classifies()) csv.add_text(likeliest[row * positions + position]);
-        for (int64_t i = 0; i < width; ++i) csv.add_number(*value++, digits);
+        for (int64_t i = (row * positions + position) * width, end = i + width; i < end; ++i) {
+          csv.add_number(values[i], digits);
+          if (coverage != 0)
+            csv.add_number(low.data<double>()[i], digits), csv.add_number(high.data<double>()[i], digits);
+        }
       }
+      for (int64_t step = 1; step <= timed_steps; ++step)
+        csv.add_text(std::isnan(values[row * width])
+                         ? ""
+                         : encoding_.time_text(queries.time_after(first + row, step)));
       csv.end_row();
     }
     csv.flush(out);

@@ -37,7 +37,9 @@ bool fits_table(const Encoding& e) {
   if (series ? e.horizon < 1 || e.horizon > e.output[1] || e.time.type == Feature::Type::category
              : e.horizon != 0)
     return false;
-  const auto is_in_reach = [&](const Feature& input) { return input.lead <= e.horizon; };
+  const auto is_in_reach = [&](const Feature& input) {
+    return input.lead <= e.horizon && (series || input.clipped);
+  };
   if (!std::ranges::all_of(e.inputs, is_in_reach) || e.season < 0 || e.season > INT32_MAX) return false;
   const int64_t values = std::max<int64_t>(e.horizon, 1) * std::ssize(e.targets);
   return values == (e.classifies() ? 1 : e.output[1]);

@@ -132,7 +132,7 @@ Values read_feature(const Table& table, const Feature& feature, Notes& notes, bo
   } else if (is_category) {
     note_cells(
         table, column, values, [](double v) { return v == unseen; }, "unseen value", "no category", notes);
-  } else {
+  } else if (feature.clipped) {
     const auto is_far = [fence = familiar_values(feature)](double v) {
       return v < fence.least || v > fence.most;
     };
@@ -141,7 +141,10 @@ Values read_feature(const Table& table, const Feature& feature, Notes& notes, bo
   if (!feature.indicator) {
     note_cells(
         table, column, values, [](double v) { return std::isnan(v); }, "missing cell",
-        is_category ? "no category" : "the mean", notes);
+        is_category       ? "no category"
+        : feature.clipped ? "the mean"
+                          : "the value before",
+        notes);
   }
   return values;
 }

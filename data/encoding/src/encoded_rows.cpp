@@ -1,12 +1,14 @@
 #include "encoded_rows.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <tuple>
 
 #include <xtape/check.hpp>
 #include <xtape/files.hpp>
 
+#include "groups.hpp"
 #include "input_formulas.hpp"
 
 namespace xtape::data {
@@ -87,6 +89,18 @@ Tensor EncodedRows::gather(Dataset::Rows rows) const {
     }
   });
   return batch;
+}
+
+uint64_t EncodedRows::key_of(int64_t row) const {
+  uint64_t key = 0;
+  const int64_t stride = numbers_.shape()[1];
+  detail::with_float(numbers_.dtype(), [&]<class T>(T) {
+    for (const T number : std::span(numbers_.data<T>() + row * stride, stride))
+      key = mixed(key, std::bit_cast<uint32_t>(static_cast<float>(number)));
+  });
+  for (const int32_t one : std::span(ones_).subspan(row * category_columns_, category_columns_))
+    key = mixed(key, one);
+  return key;
 }
 
 uint32_t EncodedRows::checksum() const {

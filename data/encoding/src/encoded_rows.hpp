@@ -25,6 +25,8 @@ class EncodedRows {
   /// [rows, width]
   Tensor gather(Dataset::Rows rows) const;
   uint32_t checksum() const;
+  /// Equal for rows that the network cannot tell apart, in either dtype.
+  uint64_t key_of(int64_t row) const;
 
  private:
   Tensor numbers_;

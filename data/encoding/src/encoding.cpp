@@ -53,8 +53,7 @@ std::vector<int64_t> Encoding::offsets() const {
 }
 
 Tensor Encoding::guess(const Batch& batch, DType dtype) const {
-  if (!classifies())
-    return kind == DataKind::series ? batch[data::last_value] : zeros(batch.y.shape(), dtype);
+  if (!classifies()) return kind == DataKind::series ? batch["last value"] : zeros(batch.y.shape(), dtype);
   constexpr double least_share = 1e-9;  // keeps the logit of an absent class finite
   std::vector<double> logits = class_shares;
   logits.resize(classes.size());

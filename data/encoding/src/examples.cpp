@@ -22,6 +22,10 @@ DataKind kind_asked(const DataSource& source, const DataOptions& options) {
   require(options.window >= 0 && options.context >= 0 && options.horizon >= 1, "prepare",
           "{}, {} and {} must be positive", option("window"), option("horizon"), option("context"));
   require(options.window == 0 || table, option("window"), "needs {}", option("targets"));
+  require(table || (options.group.empty() && options.weight.empty()), "prepare",
+          "{} and {} need a table's {}", option("group"), option("weight"), option("targets"));
+  require(options.window > 0 || (options.series.empty() && options.known.empty()), "prepare",
+          "{} and {} need {}", option("series"), option("known"), option("window"));
   require(options.horizon == 1 || options.window > 0, option("horizon"), "needs {}", option("window"));
   require(table + arrays + (options.context > 0) == 1, "prepare",
           "give one of {} for a table, {} for arrays and {} for text", option("targets"), option("labels"),
@@ -32,8 +36,13 @@ DataKind kind_asked(const DataSource& source, const DataOptions& options) {
 
 /// A model's encoding settles everything; an option that says otherwise must not be silently dropped.
 void check_agrees(const DataOptions& options, const Encoding& given) {
-  require(options.targets.empty() || given.kind == DataKind::table || given.kind == DataKind::series,
+  const bool names_columns = !(options.targets.empty() && options.group.empty() && options.weight.empty());
+  require(!names_columns || given.kind == DataKind::table || given.kind == DataKind::series,
           option("targets"), "the model is not of a table");
+  require(options.series.empty() || given.kind == DataKind::series, option("series"),
+          "the model is not of a series");
+  require(options.known.empty() || std::ranges::any_of(given.inputs, &Feature::lead), option("known"),
+          "the model was trained without it");
   const auto length = [&](DataKind kind) { return given.kind == kind ? given.input[1] : 0; };
   require(options.window == 0 || options.window == length(DataKind::series), option("window"),
           "the model's is {}", length(DataKind::series));

@@ -16,7 +16,8 @@ inline constexpr size_t max_categories = 1000, max_classes = 100'000;
 /// The columns that the options name.
 struct Roles {
   using Columns = std::vector<const Column*>;
-  Columns targets, ignore, numeric, categorical;
+  Columns targets, ignore, numeric, categorical, known;
+  Columns bookkeeping;  // the groups and the weights, which are no inputs
 
   Roles(const Table& table, const DataOptions& options);
 };
@@ -31,6 +32,14 @@ std::vector<double> class_shares(const std::vector<int64_t>& counts);
 void choose_targets(const Table& table, const DataOptions& options, Encoding& encoding, Notes& notes);
 /// Fills in the targets' scales, or `class_shares`.
 void fit_targets(const std::vector<Values>& targets, Dataset::Rows train, Encoding& encoding);
+/// For a table's numbers that pile up near zero, fills in `non_negative` and perhaps a `knee`, with new
+/// scales.
+void fit_skewed_targets(const Roles& roles, const std::vector<Values>& targets, Dataset::Rows train,
+                        Encoding& encoding, Notes& notes);
+/// A target's value before it is standardised.
+inline double compressed(double value, const Feature& target) {
+  return target.knee > 0 ? std::asinh(value / target.knee) : value;
+}
 /// Fills in `inputs`, and what the encoding remembers of the table. With a window, targets are inputs too.
 void fit_inputs(const Table& table, const DataOptions& options, const std::vector<Values>& targets,
                 Dataset::Rows train, Encoding& encoding, Notes& notes);

@@ -133,6 +133,9 @@ struct Chooser {
            option("ignore"), option("numeric"), option("categorical"));
     }
     if (ignore) return left_out("as asked");
+    if (is_listed(column, roles.bookkeeping)) return left_out("since it groups or weighs the rows");
+    if (!options.series.empty() && &column == &table.column(options.series))
+      return fit_category(column, read_categories(table, column, true), train);
     if (numeric) return fit_number({.name = column.name}, read_numbers(table, column), train);
     if (categorical) return as_categories(column);
     if (const std::optional<Feature> date = find_dates(table, column)) return fit_date(table, *date, train);
@@ -143,12 +146,19 @@ struct Chooser {
 
   /// In a series, a target's past is an input.
   Choice past_target(const Column& column, bool classifies) const {
-    if (!classifies) return fit_number({.name = column.name}, read_numbers(table, column), train);
-    return fit_category(column, read_categories(table, column, is_listed(column, roles.categorical)), train);
+    if (classifies)
+      return fit_category(column, read_categories(table, column, is_listed(column, roles.categorical)),
+                          train);
+    const size_t place = std::ranges::find(roles.targets, &column) - roles.targets.begin();
+    Feature past = moments_of(targets[place], train).feature(column.name);  // on the target's own scale
+    past.clipped = false;
+    if (past.least == past.most && targets.size() == 1) return left_out("constant");
+    return {past, "", {-HUGE_VAL, static_cast<double>(place)}};
   }
 };
 
 /// Lays the inputs out by what they hold, so that neither the order nor the names of the columns matter.
+/// A series' targets come first, and then its time.
 void set_order(std::vector<Choice>& chosen) {
   std::vector<std::tuple<std::vector<double>, std::string, size_t>> sorted;
   for (size_t i = 0; i < chosen.size(); ++i)
@@ -170,7 +180,16 @@ Roles::Roles(const Table& table, const DataOptions& options)
     : targets(table.columns_in(options.targets)),
       ignore(table.columns_in(options.ignore)),
       numeric(table.columns_in(options.numeric)),
-      categorical(table.columns_in(options.categorical)) {}
+      categorical(table.columns_in(options.categorical)),
+      known(table.columns_in(options.known)) {
+  for (const std::string& name : {options.group, options.weight})
+    if (!name.empty()) bookkeeping.push_back(&table.column(name));
+  for (const Columns* columns : {&bookkeeping, &known}) {
+    for (const Column* column : *columns)
+      require(!is_listed(*column, targets), "prepare", "{} is a target, so it cannot be in {}, {} or {}",
+              shown(column->name), option("group"), option("weight"), option("known"));
+  }
+}
 
 void fit_inputs(const Table& table, const DataOptions& options, const std::vector<Values>& targets,
                 Dataset::Rows train, Encoding& encoding, Notes& notes) {
@@ -187,7 +206,14 @@ void fit_inputs(const Table& table, const DataOptions& options, const std::vecto
     } else if (options.window > 0) {
       choice = chooser.past_target(column, encoding.classifies());
     }
-    if (choice.feature) chosen.push_back(std::move(choice));
+    if (choice.feature && column.name == encoding.time.name) choice.signature = {-HUGE_VAL, HUGE_VAL};
+    if (choice.feature) chosen.push_back(choice);
+    // Each copy of a known column shows one window's worth of its future.
+    const bool is_known = choice.feature && is_listed(column, chooser.roles.known);
+    for (int64_t lead = is_known ? options.horizon : 0; lead > 0; lead -= options.window) {
+      chosen.push_back(choice);
+      chosen.back().feature->lead = lead;
+    }
     if (encoding.decimal == 0) encoding.decimal = column.decimal;
   }
   set_order(chosen);

@@ -120,4 +120,32 @@ void fit_targets(const std::vector<Values>& targets, Dataset::Rows train, Encodi
   encoding.class_shares = class_shares(counts);
 }
 
+void fit_skewed_targets(const Roles& roles, const std::vector<Values>& targets, Dataset::Rows train,
+                        Encoding& encoding, Notes& notes) {
+  // In deviations: how near zero the mean is where a fit would stray below it, and where a few rows would
+  // take all of its attention. The second holds for log-normal values that span a factor of 200.
+  constexpr double near_zero = 1.25, heavy_tail = 0.5, mean_in_medians = 2.5;
+  for (size_t t = 0; t < targets.size() && !encoding.classifies(); ++t) {
+    Feature& target = encoding.targets[t];
+    if (is_listed(*roles.targets[t], roles.numeric) || target.least < 0 || target.least == target.most)
+      continue;
+    target.non_negative = target.mean < near_zero * target.scale;
+    if (target.mean > heavy_tail * target.scale) continue;
+    Values sorted;
+    for (const int64_t row : train) sorted.push_back(targets[t][row]);
+    std::ranges::sort(sorted);
+    const double small = sorted[sorted.size() / 20], median = sorted[sorted.size() / 2];
+    if (small == 0 || target.mean < mean_in_medians * median)
+      continue;  // many zeros have no useful logarithm
+    target.knee = small / 10;
+    Moments moments;
+    for (const double value : sorted) moments.add(compressed(value, target));
+    const Feature scaled = moments.feature("");
+    target.mean = scaled.mean, target.scale = scaled.scale;
+    notes.push_back(
+        fmt::format("{}: a few values dwarf the rest, so its logarithm is fitted ({} fits it as it is)",
+                    shown(target.name), option("numeric")));
+  }
+}
+
 }  // namespace xtape::data

@@ -11,8 +11,6 @@ namespace xtape::data {
 
 using Indices = std::vector<int64_t>;
 inline constexpr int64_t ignored_target = -100;
-/// In a batch of a series: the targets as they last were, which is the forecast to beat.
-inline constexpr const char* last_value = "last value";
 
 struct Request {
   const DataSource& source;
@@ -31,6 +29,8 @@ Prepared prepare_arrays(const Request& request);
 struct Queries {
   Dataset inputs;
   Indices unanswered = {};  // in order: rows that have no prediction
+  /// For a series with a time: that of the row so many steps after a row.
+  std::function<double(int64_t row, int64_t steps)> time_after = {};
 };
 
 Queries table_queries(const Table& table, const Encoding& encoding, DType dtype, Notes& notes);
@@ -57,8 +57,8 @@ void check_twin_names(const Table& table, const Encoding& encoding, const std::v
 /// A table to train on or to score, with its targets.
 struct LabelledTable {
   Table table;
-  std::vector<std::vector<double>>
-      targets;  // each one's numbers or class indices, with NaN where they are missing
+  std::vector<std::vector<double>> targets = {};  // each one's numbers or class indices; NaN if missing
+  std::vector<double> weights = {};               // up to 1; empty if rows count alike
 };
 /// Also starts `out`: with the given encoding, or with a new one that has its targets chosen.
 LabelledTable read_labelled_table(const Request& request, Prepared& out);

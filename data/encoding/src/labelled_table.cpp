@@ -27,10 +27,28 @@ TableHints hints_of(const Encoding& encoding, const TableOptions& options) {
   TableHints hints{.separator = encoding.separator, .decimal = encoding.decimal};
   for (const Feature& input : encoding.inputs) ask_for(input, hints);
   if (!encoding.time.name.empty()) ask_for(encoding.time, hints);
+  if (!encoding.series.empty()) ask_for({.name = encoding.series, .type = Feature::Type::category}, hints);
+  if (!encoding.group.empty()) hints.verbatim.push_back(encoding.group);
   std::vector<std::string> others = encoding.columns;
   for (const Feature& target : encoding.targets) std::erase(others, target.name);
   if (!encoding.had_header || options.header == 0) hints.layouts = {encoding.columns, others};
   return hints;
+}
+
+void ask_for_parts(const DataOptions& options, TableHints& hints) {
+  if (!options.weight.empty()) ask_for({.name = options.weight}, hints);
+  for (const std::string& name : {options.group, options.series})
+    if (!name.empty()) ask_for({.name = name, .type = Feature::Type::category}, hints);
+}
+
+/// A model's groups and weights hold for a later table too, if it has their columns.
+void choose_parts(const Table& table, const DataOptions& options, Encoding& encoding) {
+  const auto choose = [&](const std::string& asked, std::string& name) {
+    const Column* column = asked.empty() ? table.find(name) : &table.column(asked);
+    name = column && !(asked.empty() && name.empty()) ? column->name : "";
+  };
+  choose(options.group, encoding.group), choose(options.weight, encoding.weight);
+  choose(options.series, encoding.series);
 }
 
 TableHints hints_of(const Request& request) {
@@ -39,10 +57,13 @@ TableHints hints_of(const Request& request) {
     TableHints hints = hints_of(*request.given, options.table);
     for (const Feature& target : request.given->targets) ask_for(target, hints);
     if (request.given->rules == 1 && request.for_training) hints.totals = TableHints::Totals::format_1;
+    ask_for_parts(options, hints);
     return hints;
   }
   TableHints hints{.verbatim = options.categorical};
-  for (const auto* names : {&options.targets, &options.ignore, &options.numeric, &options.categorical}) {
+  ask_for_parts(options, hints);
+  for (const auto* names :
+       {&options.targets, &options.ignore, &options.numeric, &options.categorical, &options.known}) {
     hints.required.insert(hints.required.end(), names->begin(), names->end());
   }
   if (options.classify.value_or(false))
@@ -70,6 +91,19 @@ Values read_labels(const Table& table, const Encoding& encoding, Notes* notes) {
     codes[row] = NAN;
   }
   return codes;
+}
+
+Values read_weights(const Table& table, const Column& column) {
+  Values weights = read_numbers(table, column);
+  for (int64_t row = 0; row < table.rows(); ++row)
+    if (!(weights[row] >= 0))
+      refuse_cell(table, column, row, "is no weight: each row needs a number of 0 or more");
+  const double most = std::ranges::max(weights);
+  if (most == 0) fail(ErrorCode::data, table.source, "column {}: every weight is 0", shown(column.name));
+  // Only their ratios count. One too small for a float would leave a batch with nothing to divide by.
+  constexpr double least = 1e-30;
+  for (double& weight : weights) weight = weight > least * most ? weight / most : 0;
+  return weights;
 }
 
 void skip_wild_targets(const Table& table, const Column& column, Values& values, Notes& notes) {
@@ -105,7 +139,7 @@ void check_twin_names(const Table& table, const Encoding& encoding, const std::v
 
 LabelledTable read_labelled_table(const Request& request, Prepared& out) {
   const DataOptions& options = request.options;
-  LabelledTable read{read_no_array(request.source.data, options.table, hints_of(request)), {}};
+  LabelledTable read{read_no_array(request.source.data, options.table, hints_of(request))};
   const Table& table = read.table;
   if (table.rows() == 0) fail(ErrorCode::data, table.source, "the table has a header but no rows");
   out.notes = table.notes;
@@ -116,7 +150,10 @@ LabelledTable read_labelled_table(const Request& request, Prepared& out) {
     out.encoding = *request.given;
   } else {
     choose_targets(table, options, out.encoding, out.notes);
+    out.encoding.seed = options.seed;
   }
+  choose_parts(table, options, out.encoding);
+  if (!out.encoding.weight.empty()) read.weights = read_weights(table, table.column(out.encoding.weight));
   if (out.encoding.classifies()) {
     read.targets = {read_labels(table, out.encoding, request.given != nullptr ? &out.notes : nullptr)};
     return read;

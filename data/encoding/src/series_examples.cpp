@@ -1,200 +1,247 @@
-// Windows of a time series as examples. A position is a row's place in the order of time.
+// Windows of a time series as examples. A window's origin is the position of its last row.
 #include <algorithm>
+#include <cmath>
 
 #include <xtape/check.hpp>
 #include <xtape/files.hpp>
 #include <xtape/ops.hpp>
 
-#include "cells.hpp"
 #include "encoded_rows.hpp"
 #include "features.hpp"
-#include "kinds.hpp"
 #include "messages.hpp"
-#include "names.hpp"
+#include "scales.hpp"
+#include "timeline.hpp"
 
 namespace xtape::data {
 namespace {
 
-/// A year or a step number tells the order if its name says so and it only ever rises, or only falls.
-bool counts_time(const Table& table, const Column& column) {
-  if (!is_named_as_time(column.name) || take_census(column).numbers < table.rows()) return false;
-  const Values values = read_numbers(table, column);
-  return std::adjacent_find(values.begin(), values.end(), std::greater_equal()) == values.end() ||
-         std::adjacent_find(values.begin(), values.end(), std::less_equal()) == values.end();
-}
-
-/// The first column of dates. Those that are ignored as inputs, and then mere numbers, count if no other
-/// does.
-Feature find_time(const Table& table, const DataOptions& options) {
-  const Roles roles(table, options);
-  for (bool in_words : {true, false}) {
-    for (bool ignored : {false, true}) {
-      for (const Column& column : table.columns) {
-        if (is_listed(column, roles.ignore) != ignored || is_listed(column, roles.targets) ||
-            holds_numbers(column) == in_words)
-          continue;
-        const std::optional<Feature> date = find_dates(table, column);
-        if (date && date->date_format != clock_format) return *date;
-      }
-    }
+/// A column's values as the feature sees them, for each row: without gaps, or from rows to come.
+Values seen_by(const Feature& feature, Values by_row, const Timeline& timeline) {
+  if (feature.clipped && feature.lead == 0) return by_row;
+  Values values = timeline.in_order(by_row);
+  for (const auto& [first, end] : timeline.series) {
+    if (!feature.clipped) fill_gaps(std::span(values).subspan(first, end - first));
+    for (int64_t at = first; at < end; ++at)
+      by_row[timeline.order[at]] = at + feature.lead < end ? values[at + feature.lead] : NAN;
   }
-  for (const Column& column : table.columns) {
-    if (!is_listed(column, roles.targets) && counts_time(table, column)) return {.name = column.name};
-  }
-  return {};
-}
-
-void note_gaps(const Table& table, const Values& times, const Indices& order, Notes& notes) {
-  Values steps;
-  for (size_t i = 1; i < order.size(); ++i) steps.push_back(times[order[i]] - times[order[i - 1]]);
-  if (steps.empty()) return;
-  Values sorted = steps;
-  const auto median = sorted.begin() + (std::ssize(sorted) - 1) / 2;
-  std::nth_element(sorted.begin(), median, sorted.end());
-  const auto is_gap = [&](double step) { return step > 1.5 * *median; };
-  if (const int64_t gaps = std::count_if(steps.begin(), steps.end(), is_gap); gaps > 0) {
-    const int64_t first = std::find_if(steps.begin(), steps.end(), is_gap) - steps.begin();
-    notes.push_back(fmt::format("{} in time, the first between lines {} and {}; windows run across them",
-                                counted(gaps, "gap"), table.lines[order[first]],
-                                table.lines[order[first + 1]]));
-  }
-}
-
-/// The row at each position.
-Indices order_in_time(const Table& table, const Feature& time, Notes& notes) {
-  Indices order = count_up(0, table.rows());
-  if (time.name.empty()) {
-    notes.emplace_back("found no column of dates, so the rows are taken as oldest first");
-    return order;
-  }
-  const Column& column = table.column(time.name);
-  Notes unused;
-  const Values times = read_feature(table, time, unused);
-  for (int64_t row : order) {
-    if (std::isnan(times[row]))
-      refuse_cell(table, column, row, "gives no time, and every row of a series needs one");
-  }
-  const auto earlier = [&](int64_t a, int64_t b) { return times[a] < times[b]; };
-  if (!std::is_sorted(order.begin(), order.end(), earlier)) {
-    std::stable_sort(order.begin(), order.end(), earlier);
-    notes.push_back(fmt::format("put the rows in the order of {}", shown(column.name)));
-  }
-  if (const auto same = std::adjacent_find(order.begin(), order.end(), std::not_fn(earlier));
-      same != order.end()) {
-    refuse_cell(table, column, same[1],
-                fmt::format("is a repeated time, also on line {}; a series has one row for each time",
-                            table.lines[*same]));
-  }
-  note_gaps(table, times, order, notes);
-  return order;
+  return by_row;
 }
 
 struct Series {
-  EncodedRows encoded;
-  Indices order;
-  int64_t window;
+  /// `targets` are the past as training sees it, without its wild values. For predictions there are none.
+  Series(const Table& table, const Encoding& encoding, Timeline line, const std::vector<Values>& targets,
+         DType dtype, Notes& notes, bool is_fitted_here)
+      : timeline(std::move(line)),
+        window(encoding.input[1]),
+        encoded(
+            encoding.inputs, table.rows(),
+            [&, values = Values()](size_t i) mutable -> const Values& {
+              const Feature& input = encoding.inputs[i];
+              Notes repeated;
+              values = read_feature(table, input, input.lead > 0 ? repeated : notes, is_fitted_here);
+              for (size_t t = 0; t < targets.size(); ++t)
+                if (!input.clipped && encoding.targets[t].name == input.name) values = targets[t];
+              return values = seen_by(input, std::move(values), timeline);
+            },
+            dtype) {}
 
-  /// For each position, the rows at `count` positions from `shift` after it.
-  Indices rows_around(Dataset::Rows positions, int64_t shift, int64_t count) const {
+  /// For each origin, the rows at `count` positions from `shift` after it.
+  Indices rows_around(Dataset::Rows origins, int64_t shift, int64_t count) const {
     Indices rows;
-    rows.reserve(positions.size() * count);
-    for (int64_t position : positions) {
-      for (int64_t i = 0; i < count; ++i) rows.push_back(order[std::max<int64_t>(position + shift + i, 0)]);
+    rows.reserve(origins.size() * count);
+    for (const int64_t origin : origins)
+      for (int64_t i = 0; i < count; ++i)
+        rows.push_back(timeline.order[std::max<int64_t>(origin + shift + i, 0)]);
+    return rows;
+  }
+  /// For each origin and each step ahead, the latest row that is a whole number of seasons before that step.
+  Indices rows_seasons_back(Dataset::Rows origins, int64_t season, int64_t horizon) const {
+    Indices rows;
+    for (const int64_t origin : origins) {
+      const int64_t first = timeline.series[timeline.series_at(origin)].first;
+      for (int64_t step = 0; step < horizon; ++step) {
+        const int64_t position = origin + 1 + step % season - season;
+        rows.push_back(timeline.order[position < first ? origin : position]);
+      }
     }
     return rows;
   }
-  /// The windows that end at these positions.
   Tensor windows(Dataset::Rows origins) const {
     const Tensor rows = encoded.gather(rows_around(origins, 1 - window, window));
     return reshape(rows, {origins.size(), window, rows.shape().back()});
   }
+
+  Timeline timeline;
+  int64_t window;
+  EncodedRows encoded;
 };
 
-/// For each position, the latest row up to it that had its targets.
-Indices latest_known(Indices order, const std::vector<bool>& known) {
-  for (size_t i = 1; i < order.size(); ++i) {
-    if (!known[i]) order[i] = order[i - 1];
-  }
-  return order;
-}
-
-/// The origins from `first` on whose targets are all known and come before position `end`.
-Indices usable_origins(const std::vector<bool>& known, int64_t first, int64_t end, int64_t horizon) {
-  Indices origins;
+/// Adds the origins from `first` on whose targets all count and come before position `end`.
+void add_origins(const std::vector<bool>& counts, int64_t first, int64_t end, int64_t horizon,
+                 Indices& origins) {
   for (int64_t last = first + 1, run = 0; last < end; ++last) {
-    run = known[last] ? run + 1 : 0;
+    run = counts[last] ? run + 1 : 0;
     if (run >= horizon) origins.push_back(last - horizon);
   }
-  return origins;
+}
+
+/// Whether a series drifts: by Dickey and Fuller's test on the means of its windows, or by its two halves.
+bool wanders(std::span<const double> values, int64_t window) {
+  constexpr double critical = -14;   // a random walk passes it once in twenty
+  constexpr double far_apart = 0.5;  // deviations
+  const auto count = std::ssize(values) / window;
+  if (count < 2) return true;
+  const Tensor all(values.first(count * window), {count, window});
+  const Tensor means = mean(all, 1) - mean(all), earlier = slice(means, 0, 0, count - 1);
+  const double pull = (sum(earlier * (slice(means, 0, 1, count) - earlier)) / sum(earlier * earlier)).item();
+  const double shift = (mean(slice(means, 0, 0, count / 2)) - mean(slice(means, 0, count / 2, count))).item();
+  return !(count * pull < critical && std::abs(shift) < far_apart * sqrt(var(all)).item());
+}
+
+/// Neighbouring windows are nearly copies, so runs of them form the groups: a few for each fold.
+Tensor groups_along(const Split& origins, int64_t positions, int64_t span) {
+  constexpr int64_t least_groups = 10, longest_in_spans = 4;
+  const int64_t length =
+      std::clamp(std::ssize(origins.train) / least_groups, int64_t{1}, longest_in_spans * span);
+  Indices groups(positions);
+  int64_t place = 0;
+  for (const Indices* part : {&origins.train, &origins.valid})
+    for (const int64_t origin : *part) groups[origin] = place++ / length;
+  return {groups, {positions}};
+}
+
+Dataset examples_of(const std::shared_ptr<const Series>& series, const LabelledTable& read,
+                    const Split& origins, const Encoding& encoding, DType dtype) {
+  const Timeline& timeline = series->timeline;
+  const int64_t count = read.table.rows(), horizon = encoding.horizon;
+  const auto of_next_row = [&](Values values) {
+    std::shift_left(values.begin(), values.end(), 1);
+    return Tensor(values, {count});
+  };
+  Indices numbers = count_up(0, count);
+  for (int64_t& number : numbers) number = timeline.series_at(number);
+  const Batch each{.others = {{"group", groups_along(origins, count, series->window + horizon)},
+                              {"series", Tensor(numbers, {count})},
+                              {"time", timeline.times.empty() ? arange(2, count + 2, DType::float64)
+                                                              : of_next_row(timeline.times)}}};
+  std::vector<Values> filled;
+  for (const Values& target : read.targets) filled.push_back(seen_by({.clipped = false}, target, timeline));
+  const Tensor y = encode_targets(read.targets, encoding, dtype),
+               past = encode_targets(filled, encoding, dtype);
+
+  const auto gather = [=, season = encoding.season](Dataset::Rows asked) {
+    Batch batch = each.take(asked);
+    batch.x = series->windows(asked);
+    batch.y = take_rows(y, series->rows_around(asked, 1, horizon));
+    if (y.rank() == 1) return batch;
+    batch.y = reshape(batch.y, {asked.size(), horizon * y.shape()[1]});
+    const auto repeating = [&](int64_t rows) {
+      return reshape(take_rows(past, series->rows_seasons_back(asked, rows, horizon)), batch.y.shape());
+    };
+    batch.others["last value"] = repeating(1);
+    if (season > 0) batch.others["last season"] = repeating(season);
+    return batch;
+  };
+  const Dataset all(count, gather, [series, y] {
+    return checksum_of(
+        y.bytes(), checksum_of(std::as_bytes(std::span(series->timeline.order)), series->encoded.checksum()));
+  });
+  return read.weights.empty() ? all
+                              : all.with("weight", of_next_row(timeline.in_order(read.weights)).to(dtype));
 }
 
 }  // namespace
 
 Prepared prepare_series(const Request& request) {
   const DataOptions& options = request.options;
+  require(options.group.empty(), option("group"), "a series is split by time; for several series give {}",
+          option("series"));
   Prepared out;
   Encoding& encoding = out.encoding;
   const LabelledTable read = read_labelled_table(request, out);
   const Table& table = read.table;
-  const std::vector<Values>& targets = read.targets;
   const bool fits = request.given == nullptr;
   if (fits)
     encoding.kind = DataKind::series, encoding.horizon = options.horizon,
     encoding.time = find_time(table, options);
   const int64_t window = fits ? options.window : encoding.input[1], horizon = encoding.horizon;
-  const Indices order = order_in_time(table, encoding.time, out.notes);
-  const int64_t end = table.rows(), cut = end - valid_count(end, request.valid_fraction);
+  Timeline timeline(table, encoding, out.notes);
 
-  std::vector<bool> known;
-  for (int64_t row : order) {
-    known.push_back(
-        std::none_of(targets.begin(), targets.end(), [&](const Values& v) { return std::isnan(v[row]); }));
+  std::vector<bool> counts;
+  for (const int64_t row : timeline.order) {
+    counts.push_back((read.weights.empty() || read.weights[row] > 0) &&
+                     std::ranges::none_of(read.targets, [&](const Values& v) { return std::isnan(v[row]); }));
   }
-  Indices train = usable_origins(known, window - 1, cut, horizon);
-  if (train.empty()) {
-    fail(ErrorCode::data, table.source, "{} are too few, or lack too many targets, for {} and {}",
-         counted(cut, request.for_training ? "training row" : "row"),
+  Split origins;
+  Indices past_rows;
+  for (const auto& [first, end] : timeline.series) {
+    const int64_t cut = end - valid_count(end - first, request.valid_fraction), full = first + window - 1;
+    add_origins(counts, full, cut, horizon, origins.train);
+    add_origins(counts, std::max(cut - 1, full), end, horizon, origins.valid);
+    past_rows.insert(past_rows.end(), timeline.order.begin() + first, timeline.order.begin() + cut);
+  }
+  if (origins.train.empty()) {
+    fail(ErrorCode::data, table.source, "{}{} are too few, or lack too many targets, for {} and {}",
+         counted(std::ssize(past_rows), request.for_training ? "training row" : "row"),
+         timeline.series.size() > 1 ? fmt::format(" in {} series", timeline.series.size()) : "",
          option("window", std::to_string(window)), option("horizon", std::to_string(horizon)));
   }
   if (fits) {
-    const Dataset::Rows past = std::span(order).first(cut);
-    fit_targets(targets, past, encoding);
-    fit_inputs(table, options, targets, past, encoding, out.notes);
+    fit_targets(read.targets, past_rows, encoding);
+    fit_inputs(table, options, read.targets, past_rows, encoding, out.notes);
     encoding.input = {-1, window, input_offsets(encoding.inputs).back()};
-    encoding.output = {-1,
-                       encoding.classifies() ? std::ssize(encoding.classes) : horizon * std::ssize(targets)};
+    encoding.output = {
+        -1, encoding.classifies() ? std::ssize(encoding.classes) : horizon * std::ssize(read.targets)};
+  }
+  out.wanders = timeline.series.size() > 1;
+  for (const Values& target : read.targets) {
+    Values past = timeline.in_order(target);
+    past.resize(std::min<size_t>(timeline.series[0].end, past_rows.size()));
+    fill_gaps(past);
+    out.wanders |= wanders(past, window);
+    if (fits && &target == read.targets.data()) fit_calendar(timeline, past, encoding);
   }
 
-  const auto series = std::make_shared<const Series>(
-      Series{{encoding, table, options.dtype, out.notes, fits}, order, window});
-  const Tensor y = encode_targets(targets, encoding, options.dtype);
-  const Tensor latest = take_rows(y, latest_known(order, known));
-  const auto gather = [series, y, latest, horizon](Dataset::Rows origins) {
-    const Tensor future = take_rows(y, series->rows_around(origins, 1, horizon));
-    if (y.rank() == 1) return Batch{series->windows(origins), future};
-    const Tensor repeated = concat(std::vector(horizon, take_rows(latest, origins)), 1);
-    return Batch{series->windows(origins), reshape(future, repeated.shape()), {}, {{last_value, repeated}}};
-  };
-  const Dataset all(end, gather, [series, y] {
-    return checksum_of(y.bytes(),
-                       checksum_of(std::as_bytes(std::span(series->order)), series->encoded.checksum()));
-  });
-  out.train = all.subset(std::move(train));
-  out.valid = all.subset(usable_origins(known, cut - 1, end, horizon));
+  const auto series = std::make_shared<const Series>(table, encoding, std::move(timeline), read.targets,
+                                                     options.dtype, out.notes, fits);
+  const Dataset all = examples_of(series, read, origins, encoding, options.dtype);
+  out.train = all.subset(std::move(origins.train));
+  out.valid = all.subset(std::move(origins.valid));
   return out;
 }
 
 Queries series_queries(const Table& table, const Encoding& encoding, DType dtype, Notes& notes) {
   check_twin_names(table, encoding, encoding.inputs);
-  const auto series = std::make_shared<const Series>(Series{
-      {encoding, table, dtype, notes, false}, order_in_time(table, encoding.time, notes), encoding.input[1]});
-  Indices position(table.rows());
-  for (int64_t i = 0; i < table.rows(); ++i) position[series->order[i]] = i;
-  Indices early(series->order.begin(), series->order.begin() + std::min(series->window - 1, table.rows()));
-  std::sort(early.begin(), early.end());
+  const auto series = std::make_shared<const Series>(table, encoding, Timeline(table, encoding, notes),
+                                                     std::vector<Values>(), dtype, notes, false);
+  const int64_t lead = std::ranges::max(encoding.inputs, {}, &Feature::lead).lead;
+  Indices position(table.rows()), unanswered;
+  for (const auto& [first, end] : series->timeline.series) {
+    for (int64_t at = first; at < end; ++at) {
+      position[series->timeline.order[at]] = at;
+      if (at - first < series->window - 1 || at + lead >= end)
+        unanswered.push_back(series->timeline.order[at]);
+    }
+  }
+  std::ranges::sort(unanswered);
+  if (lead > 0) {
+    notes.push_back(
+        fmt::format("a forecast needs the known inputs of the next {}: to forecast past the end, add rows "
+                    "that hold them and no target",
+                    counted(lead, "row")));
+  }
   const Dataset by_position(table.rows(),
                             [series](Dataset::Rows origins) { return Batch{series->windows(origins)}; });
-  return {by_position.subset(std::move(position)), std::move(early)};
+  Queries queries{by_position.subset(position), std::move(unanswered)};
+  if (series->timeline.times.empty() || encoding.step == 0) return queries;
+  queries.time_after = [series, position = std::move(position), &encoding](int64_t row, int64_t steps) {
+    const Timeline& timeline = series->timeline;
+    const int64_t wanted = position[row] + steps;
+    const int64_t known = std::min(wanted, timeline.series[timeline.series_at(position[row])].end - 1);
+    return known == wanted ? timeline.times[known]
+                           : time_ahead(timeline.times[known], wanted - known, encoding);
+  };
+  return queries;
 }
 
 }  // namespace xtape::data

@@ -7,28 +7,35 @@
 
 #include "encoded_rows.hpp"
 #include "features.hpp"
+#include "groups.hpp"
 #include "kinds.hpp"
 #include "messages.hpp"
+#include "timeline.hpp"
 
 namespace xtape::data {
 namespace {
 
-Indices rows_with_targets(const Table& table, const std::vector<Values>& targets, Notes& notes) {
+Indices rows_that_count(const LabelledTable& read, Notes& notes) {
+  const Table& table = read.table;
   Indices rows = count_up(0, table.rows());
-  for (const Values& values : targets)
+  for (const Values& values : read.targets)
     std::erase_if(rows, [&](int64_t row) { return std::isnan(values[row]); });
-  if (rows.empty()) fail(ErrorCode::data, table.source, "no row has a target");
-  if (const int64_t skipped = table.rows() - std::ssize(rows); skipped > 0) {
+  if (const int64_t skipped = table.rows() - std::ssize(rows); skipped > 0)
     notes.push_back(fmt::format("skipped {} with no target", counted(skipped, "row")));
-  }
+  if (!read.weights.empty()) std::erase_if(rows, [&](int64_t row) { return read.weights[row] == 0; });
+  if (rows.empty())
+    fail(ErrorCode::data, table.source, "no row has a target{}", read.weights.empty() ? "" : " and a weight");
   return rows;
 }
 
-Dataset inputs_of(const Table& table, const Encoding& encoding, DType dtype, Notes& notes,
-                  bool is_fitted_here) {
-  const auto encoded = std::make_shared<const EncodedRows>(encoding, table, dtype, notes, is_fitted_here);
-  return {table.rows(), [encoded](Dataset::Rows rows) { return Batch{encoded->gather(rows)}; },
-          [encoded] { return encoded->checksum(); }};
+void fit_table(const LabelledTable& read, const DataOptions& options, Dataset::Rows train, Prepared& out) {
+  Encoding& encoding = out.encoding;
+  encoding.kind = DataKind::table;
+  fit_targets(read.targets, train, encoding);
+  fit_inputs(read.table, options, read.targets, train, encoding, out.notes);
+  fit_skewed_targets(Roles(read.table, options), read.targets, train, encoding, out.notes);
+  encoding.input = {-1, input_offsets(encoding.inputs).back()};
+  encoding.output = {-1, encoding.classifies() ? encoding.classes.size() : read.targets.size()};
 }
 
 }  // namespace
@@ -41,33 +48,46 @@ Tensor encode_targets(const std::vector<Values>& targets, const Encoding& encodi
     for (size_t t = 0; t < width; ++t) {
       *out++ = std::isnan(targets[t][r])
                    ? 0
-                   : (targets[t][r] - encoding.targets[t].mean) / encoding.targets[t].scale;
+                   : (compressed(targets[t][r], encoding.targets[t]) - encoding.targets[t].mean) /
+                         encoding.targets[t].scale;
     }
   }
   return encoding.classifies() ? reshape(encoded, {rows}).to(DType::int64) : encoded.to(dtype);
 }
 
 Prepared prepare_table(const Request& request) {
-  const DataOptions& options = request.options;
+  const DType dtype = request.options.dtype;
   Prepared out;
-  Encoding& encoding = out.encoding;
-  const auto [table, targets] = read_labelled_table(request, out);
-  const bool classifies = encoding.classifies(), fits = request.given == nullptr;
-  Split split = split_rows(rows_with_targets(table, targets, out.notes), targets[0], classifies, request);
-  if (fits) {
-    encoding.kind = DataKind::table;
-    fit_targets(targets, split.train, encoding);
-    fit_inputs(table, options, targets, split.train, encoding, out.notes);
-    encoding.input = {-1, input_offsets(encoding.inputs).back()};
-    encoding.output = {-1, classifies ? encoding.classes.size() : targets.size()};
+  const Encoding& encoding = out.encoding;
+  const LabelledTable read = read_labelled_table(request, out);
+  const Indices rows = rows_that_count(read, out.notes);
+  const bool fits = request.given == nullptr, is_grouped = !encoding.group.empty();
+  GroupKeys keys = is_grouped ? keys_of_groups(read.table, encoding, out.notes) : GroupKeys();
+  Split split = is_grouped ? split_groups(rows, keys, request.valid_fraction)
+                           : split_rows(rows, read.targets[0], encoding.classifies(), request);
+  if (fits) fit_table(read, request.options, split.train, out);
+
+  const auto encoded = std::make_shared<const EncodedRows>(encoding, read.table, dtype, out.notes, fits);
+  if (!is_grouped) {  // only now is it known which columns count
+    Copies copies = find_copies(read, encoding, *encoded, rows);
+    keys = std::move(copies.keys);
+    if (copies.count > 0 && request.for_training && encoding.rules >= 3) {
+      out.notes.push_back(fmt::format("found {} of other rows; each is held out together with its original",
+                                      copies.count == 1 ? "1 copy" : fmt::format("{} copies", copies.count)));
+      split = split_groups(rows, keys, request.valid_fraction);
+    }
   }
 
-  const Dataset inputs = inputs_of(table, encoding, options.dtype, out.notes, fits);
-  const Tensor y = encode_targets(targets, encoding, options.dtype);
-  const auto gather = [inputs, y](Dataset::Rows rows) {
-    return Batch{inputs.gather(rows).x, take_rows(y, rows)};
+  const Batch whole{.y = encode_targets(read.targets, encoding, dtype),
+                    .others = {{"group", number_groups(split, keys)}}};
+  const auto gather = [encoded, whole](Dataset::Rows asked) {
+    Batch batch = whole.take(asked);
+    batch.x = encoded->gather(asked);
+    return batch;
   };
-  const Dataset all(table.rows(), gather, [inputs, y] { return checksum_of(y.bytes(), inputs.checksum()); });
+  Dataset all(read.table.rows(), gather,
+              [encoded, y = whole.y] { return checksum_of(y.bytes(), encoded->checksum()); });
+  if (!read.weights.empty()) all = all.with("weight", Tensor(read.weights, {all.rows()}).to(dtype));
   out.train = all.subset(std::move(split.train));
   out.valid = all.subset(std::move(split.valid));
   return out;
@@ -75,7 +95,8 @@ Prepared prepare_table(const Request& request) {
 
 Queries table_queries(const Table& table, const Encoding& encoding, DType dtype, Notes& notes) {
   check_twin_names(table, encoding, encoding.inputs);
-  return {inputs_of(table, encoding, dtype, notes, false)};
+  const auto encoded = std::make_shared<const EncodedRows>(encoding, table, dtype, notes, false);
+  return {{table.rows(), [encoded](Dataset::Rows rows) { return Batch{encoded->gather(rows)}; }}};
 }
 
 Tensor encode_raw_values(const Tensor& x, const Encoding& encoding, DType dtype) {
@@ -84,7 +105,11 @@ Tensor encode_raw_values(const Tensor& x, const Encoding& encoding, DType dtype)
           "expected raw values of shape {}, got {}", encoding.input.with(-1, width), x.shape());
   const Tensor raw = reshape(x.to(DType::float64), {x.size() / width, width});
   const int64_t rows = raw.shape()[0];
-  const Tensor columns = transpose(raw);
+  const Tensor columns = transpose(raw).clone();
+  for (int64_t i = 0; i < width; ++i) {
+    for (int64_t first = 0; first < rows && !encoding.inputs[i].clipped; first += x.shape()[1])
+      fill_gaps(std::span(columns.mutable_data<double>() + i * rows + first, x.shape()[1]));
+  }
   const auto read = [&](size_t i) { return std::span(columns.data<double>() + i * rows, rows); };
   const Tensor encoded = EncodedRows(encoding.inputs, rows, read, dtype).gather(first_rows(rows));
   return reshape(encoded, encoding.input.with(0, x.shape()[0]));

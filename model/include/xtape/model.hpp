@@ -67,9 +67,10 @@ class Model {
   /// The likeliest class of each prediction.
   std::vector<std::string> labels(const Tensor& probabilities) const;
 
-  /// The same predictions as CSV, a batch at a time, after the columns in `keep`.
+  /// The same predictions as CSV, a batch at a time, after the columns in `keep`. A `coverage` such as 0.9
+  /// adds the bounds of `Encoding::interval`.
   void write_csv(const DataSource& source, const TableOptions& options, const std::vector<std::string>& keep,
-                 const Sink& out, Notes* notes = nullptr) const;
+                 const Sink& out, Notes* notes = nullptr, double coverage = 0) const;
 
   /// The model's inference as a C++17 header that needs only the standard library.
   std::string export_header(std::string_view name_space = "model") const;

@@ -42,13 +42,22 @@ struct DataOptions {
   double valid_fraction = 0.1;  // used if there is no `valid`; 0 for no validation
   uint64_t seed = 0;
   DType dtype = DType::float32;
+  // Columns of a table with a part of their own.
+  std::string group = {};               // rows with one value in it are never split between train and valid
+  std::string weight = {};              // how much each row counts
+  std::string series = {};              // tells several series in one file apart
+  std::vector<std::string> known = {};  // a series' inputs whose future is known
 };
 
+/// A batch of a table or a series also has a "group" for each row, as <xtape/folds.hpp> takes it, and with
+/// that option a "weight". A series' has the "time" of its first target, its "series" by number, and the
+/// guesses "last value" and, if it has a season, "last season".
 struct Prepared {
   Encoding encoding;
   Dataset train, valid;  // each owns its data, and may be gathered from several threads
   Notes notes;
   int64_t characters = 0;  // of a text, in the part for training
+  bool wanders = false;    // whether a series drifts, and does not keep returning to its mean
 };
 
 /// Reads and splits data, and fits an encoding to the training part unless one is given. The same arguments
