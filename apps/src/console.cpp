@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <cstdio>
@@ -41,6 +42,11 @@ std::string rounded(double value) {
   if (std::isnan(value)) return "undefined";
   const bool whole = std::abs(value) >= 1e3 && std::abs(value) < 1e12;
   return whole ? grouped(std::llround(value)) : fmt::format("{:.4g}", value);
+}
+
+std::string printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 127; }, '?');
+  return text;
 }
 
 std::string json_line(const Json& value) {

@@ -27,6 +27,9 @@ std::string grouped(int64_t count);
 /// Four significant digits, and no exponent for everyday magnitudes.
 std::string rounded(double value);
 
+/// A user's text on one line, with nothing that a terminal would obey.
+std::string printable(std::string text);
+
 using Json = nlohmann::ordered_json;
 /// With its line end. A number that JSON cannot hold is null.
 std::string json_line(const Json& value);

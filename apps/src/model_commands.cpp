@@ -6,11 +6,13 @@
 #include <xtape/model.hpp>
 #include <xtape/onnx.hpp>
 
+#include "columns.hpp"
 #include "commands.hpp"
 #include "console.hpp"
 #include "data_files.hpp"
 #include "evaluation.hpp"
 #include "recipe.hpp"
+#include "rows.hpp"
 #include "run_folder.hpp"
 
 namespace xtape::cli {
@@ -51,29 +53,39 @@ void eval(const ModelOptions& options) {
                      loss_name("", model.encoding())));
     name.clear();
   }
-  const Loss loss = find_loss(loss_name(name, model.encoding())).loss;
   Notes notes;
   const Dataset examples = read_examples(
       open_data(options.files, images_for(model.encoding(), options.files, true), notes), model.encoding(),
       {.table = options.table.options(), .dtype = model.network().dtype()}, notes);
   for (const std::string& line : notes) note(line);
-  const Judge judge{model.encoding(), loss, model.network()};
-  const Metrics metrics = judge.evaluate(examples).metrics;
-  print(options.json ? json_line(metrics.json()) : judge.compare_with_guess("The model", metrics, examples));
+  const Judge judge(model.encoding(), find_loss(loss_name(name, model.encoding())), model.network());
+  const Predict predict = predictor(model.network());
+  constexpr int64_t ample_rows = 20'000;  // each column takes a pass over them
+  const Importance importance =
+      options.importance ? importance_of_columns(judge, thinned(examples, ample_rows), predict) : Importance();
+  const Metrics metrics = judge.evaluate(examples, predict).metrics;
+  if (options.json) {
+    Json result = metrics.json();
+    for (const auto& [column, rise] : importance) result["importance"][column] = rise;
+    return print(json_line(result));
+  }
+  print(judge.compare("The model", metrics, examples, judge.guesses()));
+  if (options.importance) print("With a column shuffled, the loss rises by:\n");
+  for (const auto& [column, rise] : importance) print(fmt::format("{:>10.4f}  {}\n", rise, printable(column)));
 }
 
 void predict(const ModelOptions& options) {
   const TableOptions table = options.table.options();
   const bool as_array = options.out.ends_with(".npy");
-  if (as_array && !options.keep.empty())
-    throw UsageError("--keep needs CSV output, but --out names a .npy file");
+  if (as_array && (!options.keep.empty() || options.interval > 0))
+    throw UsageError("--keep and --interval need CSV output, but --out names a .npy file");
   protect_inputs(options);
   const Model model = Model::load(options.model);
   Notes notes;
   const DataSource source =
       open_data(options.files, images_for(model.encoding(), options.files, false), notes);
   const auto write_csv = [&](const Sink& sink) {
-    model.write_csv(source, table, options.keep, sink, &notes);
+    model.write_csv(source, table, options.keep, sink, &notes, options.interval);
   };
   if (as_array) {
     write_npy(options.out, model.predict_file(source, table, &notes));

@@ -14,7 +14,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunOptions, task, files, valid, 
                                                 numeric, categorical, window, horizon, context,
                                                 valid_fraction, seed, net, init, dtype, loss, optimizer, lr,
                                                 weight_decay, clip, batch, epochs, steps, warmup,
-                                                measure_every, patience, valid_rows, image_size, precision)
+                                                measure_every, patience, valid_rows, image_size, known, group, weight, series, balance, folds, chooses_apart, average, precision, refits)
 
 std::string to_json_text(const RunOptions& options) try {
   return nlohmann::json(options).dump();
@@ -24,7 +24,9 @@ std::string to_json_text(const RunOptions& options) try {
 
 RunOptions run_options_from(const std::string& json_text) try {
   auto options = nlohmann::json::parse(json_text).get<RunOptions>();
-  if (options.valid_rows == RunOptions::unset) options.valid_rows = INT64_MAX;  // format 1 took them all
+  // What an older run did, before it had these.
+  unless_set(options.valid_rows, INT64_MAX), unless_set(options.folds, 1);
+  unless_set(options.chooses_apart, 0), unless_set(options.average, 0);
   return options;
 } catch (const nlohmann::json::exception&) {
   fail(ErrorCode::data, "resume", "the checkpoint does not hold the options of an `xtape train` run");

@@ -34,15 +34,19 @@ struct RunOptions {
   std::string task;
   DataFiles files, valid;
   TableFlags table;
-  Names targets, ignore, numeric, categorical;
+  Names targets, ignore, numeric, categorical, known;
+  std::string group, weight, series;
+  bool balance = false;
+  bool refits = false;  // whether a series' linear path takes in the validation rows, once they have scored it
   int64_t window = 0, horizon = 1, context = 0;
   int64_t image_size = ImageOptions().longest_side;
-  double valid_fraction = 0.1;
+  double valid_fraction = unset;
+  int64_t folds = unset;
+  int64_t chooses_apart = unset;  // 1 if rows other than the validation rows choose the best step
   int64_t seed = 0;
 
-  std::string net, init, dtype, precision, loss;
-  std::string optimizer = "adamw";
-  double lr = unset, weight_decay = unset, clip = unset;
+  std::string net, init, dtype, precision, loss, optimizer;
+  double lr = unset, weight_decay = unset, clip = unset, average = unset;
   int64_t batch = unset, epochs = unset, steps = unset, warmup = unset, measure_every = unset,
           patience = unset, valid_rows = unset;
 };
@@ -67,6 +71,8 @@ struct ModelOptions {
   Names keep;
   std::string out;
   std::string name_space = "model";
+  double interval = 0;
+  bool importance = false;
   bool json = false;
 };
 

@@ -6,6 +6,8 @@
 
 #include "data_files.hpp"
 #include "recipe.hpp"
+#include "split.hpp"
+#include "table_recipe.hpp"
 #include "tasks.hpp"
 
 namespace xtape::cli {
@@ -22,7 +24,8 @@ DataOptions data_options(const RunOptions& o) {
                    .table = o.table.options(),
                    .valid_fraction = o.valid_fraction,
                    .seed = static_cast<uint64_t>(o.seed),
-                   .dtype = dtype_named(o.dtype)};
+                   .dtype = dtype_named(o.dtype),
+.group = o.group, .weight = o.weight, .series = o.series, .known = o.known};
   if (!o.loss.empty()) data.classify = find_loss(o.loss).predicts == Predicts::classes;
   if (!o.net.empty()) data.ids = o.net.find("embedding(") != std::string::npos;
   return data;
@@ -39,6 +42,18 @@ DataSource data_source(RunOptions& options, const Encoding* given, Notes& notes)
   return {.tensors = task.generate()};
 }
 
+/// With folds, the description becomes an ensemble of them, unless it is one.
+NetworkPlan plan_network(RunOptions& options, const Encoding& encoding) {
+  const NetworkOptions shapes{encoding.input, encoding.output, dtype_named(options.dtype)};
+  NetworkPlan plan(options.net, shapes);  // so that an error has the line and column that the user wrote
+  const std::vector<LayerPlan>& layers = plan.layers();
+  const bool is_ensemble = layers.size() == 1 && layers[0].operation == "ensemble";
+  if (options.folds == 1 || (is_ensemble && layers[0].integer("count") == options.folds)) return plan;
+  const bool may_end_in_comment = options.net.find('#') != std::string::npos;
+  options.net = fmt::format("ensemble({}, {}{})", options.folds, options.net, may_end_in_comment ? "\n" : "");
+  return {options.net, shapes};
+}
+
 }  // namespace
 
 Problem load_problem(RunOptions& options, const std::string& inherit) {
@@ -48,8 +63,18 @@ Problem load_problem(RunOptions& options, const std::string& inherit) {
     if (options.net.empty()) options.net = model->plan.description();
     if (options.dtype.empty()) options.dtype = to_string(model->plan.dtype());
     if (options.loss.empty()) options.loss = model->extra["loss"];
+    const int64_t folds = whole_number(model->extra["folds"]).value_or(1);
+    if (options.folds != RunOptions::unset && options.folds != folds)
+      throw UsageError(fmt::format("--folds must be the model's, which is {}", folds));
+    options.folds = folds;
   }
   const Encoding* given = model ? &model->encoding : nullptr;
+  const bool chooses_folds = options.folds == RunOptions::unset;
+  unless_set(options.folds, options.net.empty() && !options.targets.empty() ? usual_folds : 1);
+  // Folds score every row. But a forecast is only tested by rows that come after those that it was trained on.
+  const bool is_series = given ? given->kind == DataKind::series : options.window > 0;
+  options.refits = options.refits || (is_series && options.valid_fraction == RunOptions::unset && options.valid.data.empty());
+  unless_set(options.valid_fraction, options.folds > 1 && !is_series ? 0 : DataOptions().valid_fraction);
   Notes notes;
   const DataSource source = data_source(options, given, notes);
   DataOptions reading = data_options(options);
@@ -61,8 +86,10 @@ Problem load_problem(RunOptions& options, const std::string& inherit) {
   data.notes.insert(data.notes.begin(), notes.begin(), notes.end());
   options.loss = loss_name(options.loss, data.encoding);
   if (options.net.empty()) options.net = default_network(data, options.files);
-  NetworkPlan plan(options.net, {data.encoding.input, data.encoding.output, dtype_named(options.dtype)});
-  return {std::move(data), std::move(plan)};
+  if (chooses_folds && options.folds > 1) options.folds = default_folds(data);
+  Dataset choosing = choosing_rows(options, data, chooses_folds);
+  NetworkPlan plan = plan_network(options, data.encoding);
+  return {std::move(data), std::move(plan), std::move(choosing)};
 }
 
 std::string problem_name(const RunOptions& options) {

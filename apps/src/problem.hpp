@@ -11,9 +11,11 @@ namespace xtape::cli {
 struct Problem {
   Prepared data;
   NetworkPlan plan;
+  /// The rows that choose the best step. With folds they are the training rows, out of fold.
+  Dataset choosing;
 };
 
-/// Reads the data, and sets the network, the dtype and the loss in `options` where they are empty.
+/// Reads the data, and sets the network, the dtype, the loss and the split in `options` where they are unset.
 /// `inherit` is a model whose encoding is kept, or empty.
 Problem load_problem(RunOptions& options, const std::string& inherit);
 

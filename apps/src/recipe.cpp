@@ -7,8 +7,12 @@
 #include <xtape/named_optimizers.hpp>
 #include <xtape/random.hpp>
 #include <xtape/runtime.hpp>
+#include <xtape/tabular.hpp>
+#include <xtape/tokens.hpp>
 
 #include "console.hpp"
+#include "rows.hpp"
+#include "table_recipe.hpp"
 #include "text_recipe.hpp"
 
 namespace xtape::cli {
@@ -16,12 +20,11 @@ namespace {
 
 std::string perceptron(const Encoding& encoding) {
   const bool wide = encoding.input.row_elements() > 128;
-  // Many raw values, such as pixels, are redundant: hiding a few keeps the network from leaning on any.
-  const bool redundant = wide && encoding.kind != DataKind::table;
   const int width = wide ? 128 : 64;
+  // Many raw values, such as pixels, are redundant: hiding a few keeps the network from leaning on any.
   return fmt::format(
       "{}{}linear({})\nrepeat(2, residual(layer_norm(), feed_forward({}, dropout=0.1)))\nlinear()",
-      encoding.input.size() > 2 ? "flatten()\n" : "", redundant ? "dropout(0.1)\n" : "", width, 2 * width);
+      encoding.input.size() > 2 ? "flatten()\n" : "", wide ? "dropout(0.1)\n" : "", width, 2 * width);
 }
 
 /// [B, H, W, C] with few channels, or grey [B, H, W] that is square or made of bytes, which share one scale.
@@ -64,8 +67,15 @@ bool attends(const NetworkPlan& plan) {
   });
 }
 
-bool convolves(const NetworkPlan& plan) {
-  return std::ranges::count(plan.layers(), "conv2d", &LayerPlan::operation) > 0;
+/// Whether nothing but containers comes before the layer of this dotted name.
+bool takes_the_input(const std::vector<LayerPlan>& layers, std::string_view name, size_t member_size) {
+  for (size_t first = 0; first < layers.size(); first += member_size) {
+    const LayerPlan& layer = layers[first];
+    if (name == layer.name) return true;
+    if (name.starts_with(layer.name + '.') && layer.operation != "relative")
+      return takes_the_input(layer.children, name.substr(layer.name.size() + 1), layer.layer_count);
+  }
+  return false;
 }
 
 int64_t default_batch(int64_t rows, const NetworkPlan& plan) {
@@ -119,54 +129,74 @@ std::string loss_name(const std::string& name, const Encoding& encoding) {
 std::string default_network(const Prepared& data, const DataFiles& files) {
   const Encoding& encoding = data.encoding;
   if (encoding.kind == DataKind::text) return text_network(data);
+  if (encoding.kind != DataKind::arrays) return table_network(data);
   const bool sequences = encoding.vocabulary > 0 || !files.lengths.empty() || encoding.output.size() > 2;
   if (!sequences && looks_like_images(encoding)) return convolutional(encoding);
   return sequences ? transformer(encoding) : perceptron(encoding);
 }
 
-Network fresh_network(const NetworkPlan& plan, int64_t seed) {
+Network fresh_network(const Problem& problem, int64_t seed) {
+  constexpr int64_t ample_rows = 10'000;  // to find quantiles and means
   manual_seed(seed);
-  Network network(plan);
-  // At their usual 0.02, positions are lost beside tokens of size 1, and attention takes hundreds of steps to
-  // find them.
-  for (const LayerPlan& layer : plan.layers()) {
-    if (layer.operation != "pos_embed") continue;
-    const Tensor& positions = network.tensor(layer.name + ".weight");
-    positions.assign(randn(positions.shape(), positions.dtype()));
+  Network network(problem.plan);
+  Tensor x;
+  if (problem.plan.has("number_embedding") || problem.plan.has("relative")) x = sample_of(problem.data.train, ample_rows).x;
+  const auto adapt = [&](const std::string& name, auto* layer) {
+    if (layer && takes_the_input(problem.plan.layers(), name, problem.plan.layers().size())) layer->adapt(x);
+  };
+  for (const auto& [name, module] : Members::of(network).modules) {
+    adapt(name, dynamic_cast<NumberEmbedding*>(module));
+    adapt(name, dynamic_cast<Relative*>(module));
+    // At their usual 0.02, positions are lost beside tokens of size 1, and attention takes hundreds of steps
+    // to find them.
+    if (const auto* positions = dynamic_cast<PosEmbed*>(module))
+      positions->weight.assign(randn(positions->weight.shape(), positions->weight.dtype()));
   }
   return network;
 }
 
-void complete_recipe(RunOptions& options, const Prepared& data, const NetworkPlan& plan) {
+void complete_recipe(RunOptions& options, const Problem& problem) {
+  const auto& [data, plan, choosing] = problem;
+  complete_table_recipe(options, data, plan);
+  if (options.optimizer.empty()) options.optimizer = "adamw";
   complete_text_recipe(options, data, plan);
   unless_set(options.batch, default_batch(data.train.rows(), plan));
   options.batch = std::min(options.batch, data.train.rows());
   const int64_t epoch = steps_per_epoch(data.train.rows(), options.batch);
   if (options.epochs > INT64_MAX / epoch)
     throw UsageError("--epochs asks for more steps than can be counted");
-  unless_set(options.steps, options.epochs > 0 ? options.epochs * epoch
-                            : convolves(plan) && plan.input().size() > 2
-                                ? image_steps(epoch, options.batch, plan.input())
-                                : default_steps(epoch, plan));
+  if (options.epochs > 0) unless_set(options.steps, options.epochs * epoch);
+  if (plan.has("conv2d") && plan.input().size() > 2)
+    unless_set(options.steps, image_steps(epoch, options.batch, plan.input()));
+  unless_set(options.steps, default_steps(epoch, plan));
+  unless_set(options.average, 0);
   unless_set(options.warmup, std::min<int64_t>(options.steps / 20, 200));
   unless_set(options.lr, default_lr(options, plan));
   unless_set(options.weight_decay, find_optimizer(options.optimizer).defaults.weight_decay);
   unless_set(options.clip, attends(plan) ? 1 : 0);
-  unless_set(options.measure_every, default_measure_every(options, epoch, data.valid.rows()));
-  unless_set(options.valid_rows, std::min(data.valid.rows(), default_valid_rows(options, plan)));
+  unless_set(options.measure_every, default_measure_every(options, epoch, choosing.rows()));
+  unless_set(options.valid_rows, std::min(choosing.rows(), default_valid_rows(options, plan)));
   // Much of the gain comes late, as the rate falls, so only a long drought ends a run.
   const int64_t half_the_run = std::max<int64_t>(10, options.steps / options.measure_every / 2);
-  unless_set(options.patience, data.valid.rows() > 0 ? half_the_run : 0);
+  unless_set(options.patience, choosing.rows() > 0 ? half_the_run : 0);
 }
 
-void thin_validation(Prepared& data, int64_t rows) {
-  const int64_t all = data.valid.rows();
-  if (rows >= all) return;
-  std::vector<int64_t> kept(rows);
-  for (int64_t i = 0; i < rows; ++i) kept[i] = static_cast<int64_t>((i + 0.5) / rows * all);
-  data.valid = data.valid.subset(std::move(kept));
-  data.notes.push_back(fmt::format("for so short a run, validation takes {} of its {} rows, evenly spaced",
-                                   grouped(rows), grouped(all)));
+void thin_validation(Problem& problem, const RunOptions& options) {
+  const int64_t all = problem.choosing.rows();
+  if (options.valid_rows >= all) return;
+  problem.choosing = thinned(problem.choosing, options.valid_rows);
+  if (options.folds > 1 || options.chooses_apart == 1) return;
+  problem.data.valid = problem.choosing;
+  problem.data.notes.push_back(fmt::format("for so short a run, validation takes {} of its {} rows, evenly spaced",
+                                           grouped(options.valid_rows), grouped(all)));
+}
+
+std::string describe_split(const RunOptions& options, const Problem& problem) {
+  std::string text = fmt::format("Training on {} rows", grouped(problem.data.train.rows()));
+  if (options.folds > 1) text += fmt::format(" in {} folds", options.folds);
+  if (options.chooses_apart == 1) text += fmt::format(", choosing the best step on {}", grouped(problem.choosing.rows()));
+  const int64_t valid = problem.data.valid.rows();
+  return valid == 0 && options.folds > 1 ? text : fmt::format("{} and validating on {}", text, grouped(valid));
 }
 
 std::string describe_recipe(const RunOptions& o, int64_t rows) {
@@ -182,7 +212,7 @@ std::string describe_recipe(const RunOptions& o, int64_t rows) {
 void require_memory(const RunOptions& options, const NetworkPlan& plan) {
   // Weights, gradients and best weights, the optimizer's moments, and a checkpoint's copy of weights and
   // moments.
-  const double moments = find_optimizer(options.optimizer).defaults.moments;
+  const double moments = (options.average > 0 ? 1 : 0) + find_optimizer(options.optimizer).defaults.moments;
   const double weights = (4 + 2 * moments) * plan.parameter_bytes(),
                activations = plan.activation_bytes(options.batch);
   const auto limit = static_cast<double>(memory_limit());

@@ -1,11 +1,20 @@
 #pragma once
 
-#include "evaluation.hpp"
+#include <xtape/fit.hpp>
+
+#include "columns.hpp"
 
 namespace xtape::cli {
 
-/// A page of SVG: the loss curves, beside predicted against true values or a confusion matrix.
-std::string draw_report(const std::string& title, const std::string& subtitle, const FitStatus& status,
-                        const Evaluation& evaluation, const Encoding& encoding);
+struct Report {
+  std::string title, subtitle;
+  const FitStatus& status;
+  const Answers& answers;
+  const Encoding& encoding;
+  Importance importance;
+};
+
+/// A page of SVG, with the panels that suit the data.
+std::string draw_report(const Report& report);
 
 }  // namespace xtape::cli

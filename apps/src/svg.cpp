@@ -103,12 +103,18 @@ double Axis::fraction(double value) const {
 }
 
 std::string Axis::label(double tick) const {
+  if (spell) return spell(tick);
   const bool whole = tick == std::round(tick) && std::abs(tick) < 1e8;
   return whole ? grouped(std::llround(tick)) : fmt::format("{:.8g}", tick);
 }
 
 Point Plot::place(Point value) const {
   return {box.left + x.fraction(value.x) * box.width, box.bottom() - y.fraction(value.y) * box.height};
+}
+
+void Plot::draw_line(Svg& svg, std::vector<Point> values, std::string_view color, double width) const {
+  for (Point& value : values) value = place(value);
+  svg.line(values, color, width);
 }
 
 void Plot::draw_axes(Svg& svg) const {
@@ -123,7 +129,7 @@ void Plot::draw_axes(Svg& svg) const {
     svg.text({box.left - 6, at}, y.label(tick), {.size = 10, .anchor = "end"});
   }
   svg.text({box.left + box.width / 2, box.bottom() + 36}, x.name(), {.anchor = "middle", .longest = 48});
-  svg.text({box.left - 72, box.top + box.height / 2}, y.name(),
+  svg.text({box.left - label_room, box.top + box.height / 2}, y.name(),
            {.anchor = "middle", .angle = -90, .longest = 48});
 }
 

@@ -1,11 +1,15 @@
 // Just enough SVG for the report: shapes, text that stays text, and axes.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace xtape::cli {
+
+inline constexpr std::string_view blue = "#2166ac", orange = "#d6601d", grey = "#777777";
+inline constexpr size_t longest_name = 25;  // characters of a class or a column
 
 struct Point {
   double x = 0, y = 0;
@@ -28,6 +32,8 @@ struct TextStyle {
 class Svg {
  public:
   void text(Point at, std::string_view words, const TextStyle& style = {});
+  /// Above a box, at its left.
+  void heading(const Box& box, std::string_view words) { text({box.left, box.top - 18}, words, {.size = 13}); }
   void line(const std::vector<Point>& points, std::string_view color, double width = 1);
   void dot(Point at, double radius, std::string_view color, double opacity = 1);
   void rectangle(const Box& box, std::string_view color, double opacity = 1);
@@ -46,6 +52,9 @@ class Axis {
   const std::vector<double>& ticks() const { return ticks_; }
   std::string label(double tick) const;
 
+  /// If given, it spells the ticks.
+  std::function<std::string(double)> spell;
+
  private:
   std::string name_;
   bool logarithmic_;
@@ -54,10 +63,13 @@ class Axis {
 
 /// Two axes over a box of the page.
 struct Plot {
+  static constexpr double label_room = 72;  // left of the box, for the ticks and the name
+
   Box box;
   Axis x, y;
   Point place(Point value) const;
   void draw_axes(Svg& svg) const;
+  void draw_line(Svg& svg, std::vector<Point> values, std::string_view color, double width = 1.6) const;
 };
 
 }  // namespace xtape::cli

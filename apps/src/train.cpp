@@ -5,12 +5,12 @@
 #include <xtape/model.hpp>
 #include <xtape/named_optimizers.hpp>
 
+#include "columns.hpp"
 #include "commands.hpp"
 #include "console.hpp"
 #include "data_files.hpp"
-#include "evaluation.hpp"
+#include "learner.hpp"
 #include "precision.hpp"
-#include "problem.hpp"
 #include "progress.hpp"
 #include "recipe.hpp"
 #include "report.hpp"
@@ -31,30 +31,29 @@ class Run {
       Ranks* ranks)
       : session_(session),
         ranks_(ranks),
-        options_(std::move(options)),
         settings_(std::move(settings)),
-        problem_(load_problem(options_, inherit)),
-        network_(build_network()),
-        optimizer_(find_optimizer(options_.optimizer).make(network_, options_.lr, options_.weight_decay)) {
+        learner_(std::move(options), inherit),
+        optimizer_(find_optimizer(options_.optimizer).make(learner_.network, options_.lr, options_.weight_decay)) {
     if (!settings_.contains(options_key)) settings_[options_key] = to_json_text(options_);
   }
 
-  void start_from(const std::string& model) { network_.load_state(Model::load(model).network().state()); }
+  void start_from(const std::string& model) { learner_.network.load_state(Model::load(model).network().state()); }
 
   void announce(const RunFiles& files) const {
     const Prepared& data = problem_.data;
     for (const std::string& line : data.notes) note(line);
-    note(fmt::format("\n{}\n\n{}", options_.net, network_.summary()));
+    note(fmt::format("\n{}\n\n{}", options_.net, learner_.network.summary()));
     if (data.encoding.kind == DataKind::text && !problem_.plan.streams())
       note("Warning: this network is not causal, so it may read the characters that it should predict");
-    note(fmt::format("Training on {} rows and validating on {}, into {}\n{}", grouped(data.train.rows()),
-                     grouped(data.valid.rows()), files.folder.string(),
+    for (const std::string& warning : find_giveaways(data.train, data.encoding)) note(warning);
+    note(fmt::format("{}, into {}\n{}", describe_split(options_, problem_), files.folder.string(),
                      describe_recipe(options_, data.train.rows())));
     note_slow_precision(options_.precision);
   }
 
   /// Trains, or goes on training, and returns the exit status.
   int finish(const RunFiles& files) {
+    learner_.begin();
     Signals::defer();
     const FitStatus status = optimise(files);
     if (status.finished) Signals::obey();  // all is saved, and `resume` can make the report
@@ -67,27 +66,18 @@ class Run {
   }
 
  private:
-  Network build_network() {
-    complete_recipe(options_, problem_.data, problem_.plan);
-    thin_validation(problem_.data, options_.valid_rows);
-    require_memory(options_, problem_.plan);
-    if (options_.patience > 0 && problem_.data.valid.rows() == 0)
-      throw UsageError("--patience needs validation data");
-    if (precision_named(options_.precision) == Precision::bfloat16 && problem_.plan.dtype() != DType::float32)
-      throw UsageError("--precision bf16 is for a float32 network");
-    return fresh_network(problem_.plan, options_.seed);
-  }
-
   FitStatus optimise(const RunFiles& files) {
-    FitOptions fitting{.loss = loss_.loss,
+    FitOptions fitting{.loss = learner_.criterion.named.loss,
+                       .objective = learner_.objective(),
                        .steps = options_.steps,
                        .batch = options_.batch,
-                       .valid = problem_.data.valid,
+                       .valid = problem_.choosing,
                        .measure_every = options_.measure_every,
                        .patience = options_.patience,
                        .schedule = warmup_cosine(options_.lr, options_.warmup, options_.steps),
                        .warmup = options_.warmup,
                        .clip = options_.clip,
+.average = options_.average,
                        .checkpoint = files.checkpoint,
                        .checkpoint_seconds = session_.checkpoint_seconds,
                        .resume = !files.checkpoint.empty(),
@@ -107,13 +97,18 @@ class Run {
       fitting.on_checkpoint = [&](const FitStatus& status, const State& best) {
         // Random weights are never served. Those of --init are trained, and `resume` needs their encoding.
         if (status.step == 0 && options_.init.empty()) return;
-        write_model(files.model, problem_.plan, best, problem_.data.encoding, {{"loss", options_.loss}});
+        save_model(files, best);
         write_metrics(files, status);
       };
     }
     // The final scores are in float32, as those of `eval` will be.
     const UsePrecision precision(options_.precision);
-    return fit(network_, problem_.data.train, *optimizer_, fitting);
+    return fit(learner_.network, problem_.data.train, *optimizer_, fitting);
+  }
+
+  void save_model(const RunFiles& files, const State& weights) const {
+    write_model(files.model, problem_.plan, weights, problem_.data.encoding,
+                {{"loss", options_.loss}, {"folds", std::to_string(options_.folds)}});
   }
 
   // From the history, which a checkpoint holds: lines that were logged after it are dropped on resuming.
@@ -130,44 +125,44 @@ class Run {
     write_file(files.metrics, lines);
   }
 
-  void conclude(const RunFiles& files, const FitStatus& status) const {
-    const Prepared& data = problem_.data;
-    const bool validated = data.valid.rows() > 0;
-    const Dataset& examples = validated ? data.valid : data.train;
-    const std::string part = validated ? "Validation" : "Training";
-    const Judge judge{data.encoding, loss_.loss, network_};
-    const Evaluation evaluation = judge.evaluate(examples);
+  void conclude(const RunFiles& files, const FitStatus& status) {
+    const bool is_written = exists(files.report);
+    learner_.blend();
+    const Judge judge(problem_.data.encoding, learner_.criterion.named, learner_.network);
+    const auto [heading, examples, predict] = learner_.exam();
+    const Evaluation evaluation = judge.evaluate(examples, predict);
     const Metrics& metrics = evaluation.metrics;
-
-    const std::string subtitle = fmt::format(
-        "{} ({} rows): {} · {} parameters · step {} of {}", part, grouped(metrics.rows), metrics.line(),
-        grouped(network_.parameter_count()), grouped(status.best->step), grouped(status.step));
-    if (!exists(files.report))
-      write_file(files.report,
-                 draw_report(problem_name(options_), subtitle, status, evaluation, data.encoding));
+    const int64_t parameters = learner_.network.parameter_count();
+    const std::string subtitle =
+        fmt::format("{} ({} rows): {} · {} parameters · step {} of {}", heading, grouped(metrics.rows),
+                    metrics.line(), grouped(parameters), grouped(status.best->step), grouped(status.step));
+    if (!is_written) {
+      const std::string report = draw_report({problem_name(options_), subtitle, status, evaluation.answers,
+                                              problem_.data.encoding, brief_importance(judge, examples, predict)});
+      learner_.finish();
+      save_model(files, learner_.network.state());
+      write_file(files.report, report);
+    }
 
     if (status.step < status.steps) note("Stopped early: the validation loss no longer improves");
     if (session_.json) {
-      print(json_line({{"steps", status.step},
-                       {"seconds", running_.seconds()},
-                       {"parameters", network_.parameter_count()},
-                       {"out", files.folder.string()},
-                       {"valid", validated ? metrics.json() : Json()}}));
-    } else {
-      print(judge.compare_with_guess(part, metrics, examples));
-      print(fmt::format("Saved the weights of step {} in {}\n", grouped(status.best->step),
-                        files.folder.string()));
+      return print(json_line({{"steps", status.step},
+                              {"seconds", running_.seconds()},
+                              {"parameters", parameters},
+                              {"out", files.folder.string()},
+                              {"valid", learner_.is_tested() ? metrics.json() : Json()}}));
     }
+    print(judge.compare(heading, metrics, examples, learner_.baselines(judge)));
+    print(fmt::format("Saved the weights of step {} in {}\n", grouped(status.best->step), files.folder.string()));
   }
 
   const Stopwatch running_;
   const SessionOptions& session_;
   Ranks* ranks_;
-  RunOptions options_;
   Settings settings_;
-  Problem problem_;
-  const NamedLoss loss_ = find_loss(options_.loss);
-  Network network_;
+  Learner learner_;
+  const RunOptions& options_ = learner_.options;
+  const Problem& problem_ = learner_.problem;
   std::unique_ptr<Optimizer> optimizer_;
 };
 

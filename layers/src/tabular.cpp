@@ -98,7 +98,7 @@ void NumberEmbedding::members(Members& m) {
 }
 
 LinearPath::LinearPath(int64_t in, int64_t out, Sequential layers)
-    : Sequential(std::move(layers)), linear(in, out) {
+    : Sequential(std::move(layers)), linear(in, out), shift(zeros(detail::Planning::allocated({out}))) {
   for (const Tensor& parameter : linear.parameters()) parameter.assign(zeros({}));
 }
 
@@ -110,13 +110,14 @@ LinearPath LinearPath::from_call(LayerCall& call) {
 }
 
 Tensor LinearPath::forward(const Tensor& x) const {
-  return shares[0] * Sequential::forward(x) + shares[1] * linear(x);
+  return shares[0] * Sequential::forward(x) + shares[1] * linear(x) + shift;
 }
 
 void LinearPath::members(Members& m) {
   Sequential::members(m);
   m("linear", linear);
   m.buffer("shares", shares);
+  m.buffer("shift", shift);
 }
 
 Relative::Relative(int64_t targets, Sequential layers, const RelativeOptions& options)

@@ -2,6 +2,8 @@
 
 #include <typeinfo>
 
+#include <xtape/ensemble.hpp>
+#include <xtape/tabular.hpp>
 #include <xtape/tokens.hpp>
 #include <xtape/update.hpp>
 
@@ -15,6 +17,14 @@ void require_matrix(const Tensor& parameter) {
   require(parameter.rank() == 2, "Muon",
           "expected matrices, got a parameter {}; Muon(model) leaves the other parameters to AdamW",
           parameter.shape());
+}
+
+/// The parameters with two axes or more.
+std::vector<Tensor> weights_of(const Module& module) {
+  std::vector<Tensor> weights;
+  for (const auto& entry : Members::of(module).tensors)
+    if (entry.is_parameter && entry.tensor->rank() >= 2) weights.push_back(*entry.tensor);
+  return weights;
 }
 
 double lr_factor(const Shape& shape, AdjustLr rule) {
@@ -77,14 +87,23 @@ double Muon::side_by_side_nanoseconds(const Tensor& parameter) const {
 }
 
 std::vector<Tensor> hidden_matrices(const Module& model) {
-  const Members all = Members::of(model);
-  std::vector<Tensor> weights, outer;
-  for (const auto& entry : all.tensors)
-    if (entry.is_parameter && entry.tensor->rank() >= 2) weights.push_back(*entry.tensor);
-  if (!weights.empty()) outer = {weights.front(), weights.back()};
-  for (const auto& [name, module] : all.modules) {
+  std::vector<Tensor> weights = weights_of(model), outer;
+  const auto add_ends = [&](const std::vector<Tensor>& own) {
+    if (!own.empty()) outer.insert(outer.end(), {own.front(), own.back()});
+  };
+  add_ends(weights);
+  for (const auto& [name, module] : Members::of(model).modules) {
     if (const auto* tokens = dynamic_cast<const Embedding*>(module)) outer.push_back(tokens->weight);
     if (const auto* positions = dynamic_cast<const PosEmbed*>(module)) outer.push_back(positions->weight);
+    if (const auto* ensemble = dynamic_cast<const Ensemble*>(module)) {
+      for (int64_t i = 0; i < ensemble->size(); ++i) add_ends(weights_of((*ensemble)[i]));
+    }
+    if (dynamic_cast<const LinearPath*>(module)) {
+      std::vector<Tensor> own = weights_of(*module);
+      outer.push_back(own.back());  // the path's own, which comes after its layers'
+      own.pop_back();
+      add_ends(own);
+    }
   }
   std::erase_if(weights, [&](const Tensor& weight) {
     return weight.rank() != 2 || std::ranges::any_of(outer, [&](const Tensor& t) { return t.is(weight); });

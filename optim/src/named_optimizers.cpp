@@ -20,8 +20,9 @@ OptimizerTable::Entries built_in_optimizers() {
     return AdamW(parameters, {.lr = lr, .weight_decay = decay});
   };
   const auto muon = [](const Module& model, double lr, double decay) {
-    return Muon(model, {.lr = lr, .weight_decay = decay, .adjust_lr_fn = AdjustLr::match_rms_adamw},
-                {.lr = lr, .weight_decay = decay});
+    // Small networks do better with a shorter memory, and no worse with a rougher orthogonalisation.
+    const MuonOptions options{.lr = lr, .weight_decay = decay, .momentum = 0.8, .ns_steps = 3, .adjust_lr_fn = AdjustLr::match_rms_adamw};
+    return Muon(model, options, {.lr = lr, .weight_decay = decay});
   };
   return {{"sgd", {sgd, {.lr = 3e-2, .moments = 1}}},
           {"adam", {adam, {}}},

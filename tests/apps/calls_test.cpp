@@ -22,7 +22,7 @@ TEST_CASE("a wrong call ends with 2, names its cause and makes no folder") {
       {train + "--horizon 3", "--window"},
       {train + "--header top", "--header"},
       {train + "--separator ab", "--separator"},
-      {train + "--valid-fraction 0 --patience 3", "validation"},
+      {train + "--folds 1 --steps 9 --valid-fraction 0 --patience 3", "validation"},
       {"summary --net 'linear(3)' --input B,x", "--input"},
       {"predict model", "data"}};
   for (const auto& [arguments, word] : calls) {

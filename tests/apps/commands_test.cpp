@@ -20,7 +20,7 @@ TEST_CASE("a table trains with only its target named, and eval agrees with predi
   const Workplace place;
   const auto result = place.must("train houses.csv --target price --json").json();
   CHECK(result["out"] == "runs/houses-1");
-  CHECK(result["valid"]["rows"] == 20);
+  CHECK(result["valid"]["rows"] == 200);  // out of fold
   CHECK(result["valid"]["r2"] > 0.99);
   CHECK(nlohmann::json::parse(lines_of(place.read("runs/houses-1/metrics.jsonl")).back())["step"] ==
         result["steps"]);

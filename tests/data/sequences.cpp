@@ -58,7 +58,7 @@ TEST_CASE("a row with no target still counts as history") {
   CHECK(data.train.rows() == prepared(levels, windowed).train.rows() - 2);
   const Batch after = data.train.gather(std::vector<int64_t>{5});
   CHECK(near(data.encoding.decode(after.y), {111, 112}));
-  CHECK(near(slice(after.x, 2, 1, 2), {0, 0, 0, 1}));
+  CHECK(near(data.encoding.decode(slice(after.x, 2, 0, 1)), {107, 108, 109, 109}));
 }
 
 TEST_CASE("a series' forecasts stand in the file's order, and wait for a full window") {
@@ -70,7 +70,7 @@ TEST_CASE("a series' forecasts stand in the file's order, and wait for a full wi
     CHECK(std::isnan(forward[2 * i]) == (i < 3));
     CHECK((i < 3 ? std::isnan(backward[2 * (49 - i)]) : backward[2 * (49 - i)] == Approx(forward[2 * i])));
   }
-  CHECK(csv_of(model, lines_of("day,level", 2, day_line)) == "level+1,level+2\n,\n,\n");
+  CHECK(csv_of(model, lines_of("day,level", 2, day_line)) == "level+1,level+2,day+1,day+2\n,,,\n,,,\n");
 }
 
 TEST_CASE("text is read as code points, and validated on its end") {

@@ -69,7 +69,7 @@ std::string Encoding::guess_name() const {
 
 std::vector<std::string> Encoding::output_names() const {
   std::vector<std::string> names;
-  if (kind == DataKind::table || kind == DataKind::series) {
+  if (has_columns()) {
     for (int64_t step = 1; step <= std::max<int64_t>(horizon, 1); ++step) {
       for (const Feature& target : targets) {
         names.push_back(kind == DataKind::series ? fmt::format("{}+{}", target.name, step) : target.name);

@@ -37,7 +37,7 @@ DataKind kind_asked(const DataSource& source, const DataOptions& options) {
 /// A model's encoding settles everything; an option that says otherwise must not be silently dropped.
 void check_agrees(const DataOptions& options, const Encoding& given) {
   const bool names_columns = !(options.targets.empty() && options.group.empty() && options.weight.empty());
-  require(!names_columns || given.kind == DataKind::table || given.kind == DataKind::series,
+  require(!names_columns || given.has_columns(),
           option("targets"), "the model is not of a table");
   require(options.series.empty() || given.kind == DataKind::series, option("series"),
           "the model is not of a series");

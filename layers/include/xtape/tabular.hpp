@@ -27,7 +27,7 @@ class NumberEmbedding : public Module {
   Tensor centres, slopes;  // [numbers, bins, 1]: where each bin is, and 1 over its size
 };
 
-/// shares[0] · layers(x) + shares[1] · linear(x). The linear layer starts at zero, and both shares at 1.
+/// shares[0] · layers(x) + shares[1] · linear(x) + shift. The shares start at 1, and the rest at 0.
 class LinearPath : public Sequential {
  public:
   LinearPath(int64_t in, int64_t out, Sequential layers);
@@ -36,7 +36,7 @@ class LinearPath : public Sequential {
   void members(Members& m) override;
 
   Linear linear;
-  Tensor shares = ones({2});  // a buffer
+  Tensor shares = ones({2}), shift;  // buffers, to be set once both paths are trained
 };
 
 struct RelativeOptions {

@@ -79,6 +79,7 @@ struct Encoding {
   int64_t season = 0;                                // after how many rows it tends to repeat; 0 if unknown
   std::vector<std::vector<ErrorBand>> errors = {};   // for each position of the outputs' last axis, if known
 
+  bool has_columns() const { return kind == DataKind::table || kind == DataKind::series; }
   /// Whether targets are int64 class indices, with -100 at padding, and outputs are logits.
   bool classifies() const { return !classes.empty(); }
   /// Outputs as float64 in the targets' own units. Logits become probabilities.

@@ -1,0 +1,13 @@
+// Ridge and logistic regression: the baseline to beat, and the default network's linear path.
+#pragma once
+
+#include <xtape/dataset.hpp>
+#include <xtape/ensemble.hpp>
+
+namespace xtape::cli {
+
+/// A Linear for each fold, fitted without it, with the penalty that does best out of fold. No members if there
+/// are too many weights. `rows` has x [N, D], y, "group" and perhaps "weight".
+Ensemble fit_linear(const Batch& rows, int64_t outputs, int64_t folds);
+
+}  // namespace xtape::cli
