@@ -67,7 +67,7 @@ class Trace {
   /// Operations run as usual for a scope.
   struct Paused {
     Trace* const trace = std::exchange(running, nullptr);
-    const NoGrad unrecorded;
+    const NoGrad unrecorded = {};
     ~Paused() { running = trace; }
   };
 

@@ -15,6 +15,7 @@ constexpr const char* program = R"(
 #include "table.hpp"
 #include "classes.hpp"
 #include "series.hpp"
+#include "sales.hpp"
 #include "arrays.hpp"
 #include "ids.hpp"
 #include "cells.hpp"
@@ -41,6 +42,15 @@ int main() {
   series::State window;
   for (double next : {8.0, 3.0, 4.5}) show(series::step(window, {next}, level));
   show(level.level_1), show(level.level_2);
+  sales::Input window_of_sales;
+  const double sold[] = {sales::missing, 40, sales::missing, 7};
+  for (int i = 0; i < 4; ++i) {
+    sales::Row& row = window_of_sales[i];
+    row.sales = sold[i], row.missing = std::sin(2 * i), row.missing_2 = std::sin(2 * i + 1);
+  }
+  sales::Output ahead;
+  sales::predict(window_of_sales, ahead);
+  show(ahead.sales_1), show(ahead.sales_2);
   arrays::Output y;
   arrays::predict({1, 2, 3, 4, 5, -60}, y);
   for (double value : y) show(value);
@@ -165,6 +175,8 @@ TEST_CASE("an exported header compiles alone, never allocates and agrees with it
                               "linear(3); layer_norm(); flatten(); linear()");
   add(series, "series.hpp", "series", series.predict(Tensor({3.0, 4.5}, {1, 2, 1})));
   expected.insert(expected.end(), {0, 1, 1, expected.end()[-2], expected.back()});
+
+  add(forecaster(), "sales.hpp", "sales", forecaster().predict(sales_windows(false))[0]);
 
   const Model arrays =
       shaken(prepare({.tensors = {randn({20, 2, 3}) * 5, randn({20, 2, 2}) + 9}}, {}).encoding,

@@ -111,6 +111,11 @@ TEST_CASE("ONNX Runtime gives what xtape gives, at other sizes than the example'
   export_onnx(series, cases.model("series"));
   cases.call({OnnxCases::lines(rows)}, series.predict(unsqueeze(rows, -1)));
 
+  export_onnx(forecaster(), cases.model("forecaster"));
+  std::vector<std::string> columns;
+  for (const Tensor& column : unbind(sales_windows(true), 2)) columns.push_back(OnnxCases::lines(column));
+  cases.call(columns, forecaster().predict(sales_windows(false)));
+
   const std::string command =
       fmt::format("python '{}' '{}'", fixture("model/check_onnx.py").string(), cases.folder.path().string());
   CHECK(std::system(command.c_str()) == 0);

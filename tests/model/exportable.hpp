@@ -25,6 +25,31 @@ inline Model shaken(const Encoding& encoding, const std::string& description, DT
   return shaken(Network(description, {encoding.input, encoding.output, dtype}), &encoding);
 }
 
+/// A series' model with each turn of the encoding: a past target that is not clipped, an input that is known
+/// ahead, and a target on a logarithmic scale that stops at 0.
+inline Model forecaster() {
+  const Encoding encoding{
+      .kind = DataKind::series,
+      .input = {-1, 4, 3},
+      .output = {-1, 2},
+      .inputs = {{.name = "sales", .mean = 5, .scale = 2, .clipped = false},
+                 {.name = "missing"},
+                 {.name = "missing", .lead = 2}},
+      .targets = {{.name = "sales", .mean = 0.5, .scale = 0.1, .knee = 3, .non_negative = true}},
+      .horizon = 2};
+  return shaken(encoding,
+                "ensemble(2, relative(level=True, rescale=True, linear_path(number_embedding(5); linear(6); "
+                "linear())))");
+}
+/// Windows for it with gaps, and the same with the gaps filled in.
+inline Tensor sales_windows(bool with_gaps) {
+  const auto gap = [&](double value) { return with_gaps ? NAN : value; };
+  const Tensor sales(
+      {gap(40), 40.0, gap(40), 7.0, 3.0, -90.0, gap(-90), gap(-90), gap(5), gap(5), gap(5), gap(5)},
+      {3, 4, 1});
+  return concat({sales, reshape(sin(arange(24, DType::float64)), {3, 4, 2})}, 2);
+}
+
 using Function = std::function<Tensor(const Tensor&)>;
 
 struct Lambda : Module {

@@ -43,7 +43,7 @@ Name add_columns(OnnxFile& file, const std::vector<Feature>& features, std::vect
   std::vector<Name> columns(features.size());
   for (size_t i = 0; i < features.size(); ++i)
     columns[i] =
-        file.add_input(features[i].name, is_category(i) ? OnnxType::string : OnnxType::float64, shape);
+        file.add_input(features[i].title(), is_category(i) ? OnnxType::string : OnnxType::float64, shape);
   const Name last_axis = file.integers({-1});
   for (size_t i = 0; i < features.size(); ++i) {
     const Name values = is_category(i) ? add_category_index(file, columns[i], features[i]) : columns[i];

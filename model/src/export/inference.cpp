@@ -40,9 +40,17 @@ Tensor standardised(const Tensor& values, const Tensor& means, const Tensor& sca
   return inputs::standardise(values, means, scales);
 }
 
+/// For a series' past targets [N, window, columns], which are not clipped. A gap takes the latest value
+/// before it, or else the first: the values are packed together, and each position counts those up to itself.
+Tensor with_gaps_filled(const Tensor& values, const Tensor& means, const Tensor& scales) {
+  const Tensor missing = isnan(values), scaled = where(missing, 0, (values - means) / scales);
+  const Tensor latest = maximum(cumsum(1 - missing, 1) - 1, 0).to(DType::int64);
+  return gather(scatter_add(zeros_like(scaled), 1, latest, scaled), 1, latest);
+}
+
 Tensor encode_columns(const std::vector<Feature>& features, const Tensor& raw, DType dtype) {
   using T = const Tensor&;
-  Inputs numbers{standardised};
+  Inputs numbers{standardised}, past_targets{with_gaps_filled};
   Inputs sines{[](T values, T periods, T) { return inputs::season_sine(values, periods); }};
   Inputs cosines{[](T values, T periods, T) { return inputs::season_cosine(values, periods); }};
   Inputs categories{[](T values, T codes, T) { return equal(values, codes); }};
@@ -55,7 +63,7 @@ Tensor encode_columns(const std::vector<Feature>& features, const Tensor& raw, D
       for (int64_t code = 0; code < feature.width() - feature.indicator; ++code)
         categories.add(column, place++, static_cast<double>(code));
     } else {
-      numbers.add(column, place++, feature.mean, feature.scale);
+      (feature.clipped ? numbers : past_targets).add(column, place++, feature.mean, feature.scale);
       for (const double period : feature.periods)
         sines.add(column, place++, period), cosines.add(column, place++, period);
     }
@@ -64,7 +72,8 @@ Tensor encode_columns(const std::vector<Feature>& features, const Tensor& raw, D
 
   std::vector<Tensor> parts;
   std::vector<int64_t> order(offsets.back());
-  for (int64_t made = 0; const Inputs* kind : {&numbers, &sines, &cosines, &categories, &indicators}) {
+  for (int64_t made = 0;
+       const Inputs* kind : {&past_targets, &numbers, &sines, &cosines, &categories, &indicators}) {
     if (kind->columns.empty()) continue;
     const Tensor values = picked(raw, kind->columns);
     parts.push_back(kind->formula(values, tensor_of(kind->firsts), tensor_of(kind->seconds)).to(dtype));

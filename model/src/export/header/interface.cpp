@@ -15,7 +15,7 @@ std::string row_type(Code& code, const std::string& name, const std::vector<Feat
   const Alphabets alphabets = add_alphabets(code, features);
   for (size_t i = 0; i < features.size(); ++i) {
     const Feature& feature = features[i];
-    const std::string member = new_identifier(feature.name, taken), column = text_literal(feature.name);
+    const std::string member = new_identifier(feature.title(), taken), column = text_literal(feature.title());
     std::string value = "row." + member;
     if (feature.type == Feature::Type::category) {
       members +=

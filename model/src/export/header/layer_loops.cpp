@@ -7,6 +7,12 @@
 namespace xtape::exporting {
 namespace {
 
+View transposed(View matrices) {
+  std::swap(matrices.shape[-2], matrices.shape[-1]);
+  std::swap(matrices.strides[-2], matrices.strides[-1]);
+  return matrices;
+}
+
 /// Images with the border that the node asks for.
 View bordered(Loops& loops, const Node& node, const Expression& x, double value) {
   const int64_t height = node.integer(2), width = node.integer(3);
@@ -58,10 +64,20 @@ View padded(Loops& loops, const Expression& x, const View& value, const std::vec
 }
 
 View multiplied(Loops& loops, const Expression& a, const Expression& b, const Shape& result) {
-  View left = loops.stored(a), right = loops.stored(b), out = loops.allocate(a.dtype, result);
-  const int64_t depth = left.shape[-1], columns = result[-1];
+  View left = loops.stored(a), right = loops.stored(b);
+  const int64_t rows = result[-2], depth = left.shape[-1], columns = result[-1];
+  // Vectors lie along the columns. With only one, weights on the left can be turned about at no cost.
+  if (columns == 1 && rows > 1 && left.first.empty())
+    return multiplied(loops, transposed(right), transposed(left), result.with(-2, 1).with(-1, rows))
+        .reshaped(result);
+  View out = loops.allocate(a.dtype, result);
   if (result.elements() == 0) return out;
-  if (right.strides[-1] != 1 && columns > 1) right = loops.dense(right);
+  if (columns == 1) {  // or else they lie along the sum
+    loops.reduce(out, loops.apply("($ * $)", {left, transposed(right)}, result.with(-1, depth)),
+                 reduction_named("sum"));
+    return out;
+  }
+  if (right.strides[-1] != 1) right = loops.dense(right);
   Shape shape = result;
   if (right.shape.size() == 2 && left.is_dense()) {  // one tall product is faster than many
     shape = {result.elements() / columns, columns};
@@ -86,7 +102,7 @@ View convolved(Loops& loops, const Node& node, const Expression& x, const Expres
     return reduced_over_taps(loops, node, loops.apply("($ * $)", {seen, taps}, seen.shape), "sum");
   }
   // A product for each group and each row of the result, or for the column of a sequence.
-  const View result = loops.allocate(node.dtype, node.shape);
+  View result = loops.allocate(node.dtype, node.shape);
   const int along = node.shape[2] == 1 ? 1 : 2, other = 3 - along;
   const bool is_one_run = seen.strides[4] == in;  // a row of taps, side by side
   const std::string product =
@@ -110,12 +126,10 @@ View pooled(Loops& loops, const Node& node, const Expression& x) {
 View recurred(Loops& loops, const Node& node, const std::vector<Expression>& inputs) {
   const int64_t batch = node.shape[0], length = node.shape[1], hidden = node.shape[2],
                 gates = inputs[1].shape()[0];
-  const auto transposed = [&](const Expression& weight) {
-    return loops.dense(loops.stored(weight).permuted({1, 0}));
-  };
+  const auto turned = [&](const Expression& weight) { return loops.dense(transposed(loops.stored(weight))); };
   const Shape shares = node.shape.with(2, gates);
-  const View from_x = loops.dense(loops.apply(
-      "($ + $)", {multiplied(loops, inputs[0], transposed(inputs[1]), shares), inputs[3]}, shares));
+  const View from_x = loops.dense(
+      loops.apply("($ + $)", {multiplied(loops, inputs[0], turned(inputs[1]), shares), inputs[3]}, shares));
   View outputs = loops.allocate(node.dtype, {batch, length + 2, hidden}).reshaped(node.shape);
   const View states[] = {last_state(outputs, 0), last_state(outputs, 1)};
   for (int part = 0; part < 2; ++part) loops.assign(states[part], inputs[5 + part]);
@@ -123,7 +137,7 @@ View recurred(Loops& loops, const Node& node, const std::vector<Expression>& inp
       inputs.size() > 7 ? loops.stored(inputs[7]) : View::of(full({batch}, length, DType::int64));
   const auto shared = [](View view) { return view.strides = 0, view; };
   loops.for_each(batch,
-                 {from_x, shared(transposed(inputs[2])), shared(loops.dense(inputs[4])), lengths, states[0],
+                 {from_x, shared(turned(inputs[2])), shared(loops.dense(inputs[4])), lengths, states[0],
                   states[1], outputs},
                  fmt::format("recur<{}, {}, {}, {}>($, $, $, *($), $, $, $)", gates / hidden, hidden, length,
                              node.integer(0) != 0));
