@@ -154,12 +154,13 @@ def main() -> None:
     parser.add_argument("timer", help="path of the xtape_timer program")
     parser.add_argument("--groups", nargs="+", choices=groups, default=list(groups), help="the kinds of case to run")
     parser.add_argument("--only", default="", help="a regular expression for the lines to run")
+    parser.add_argument("--sizes", nargs="+", default=["4,10,24", "40,100,200"], help="shapes of three axes")
     parser.add_argument("--seconds", type=float, default=0.03)
     parser.add_argument("--rounds", type=int, default=2)
     args = parser.parse_args()
     timer = subprocess.Popen([args.timer], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
 
-    sizes = [[4, 10, 24], [40, 100, 200]]
+    sizes = [[int(extent) for extent in size.split(",")] for size in args.sizes]
     cases = [case for x in sizes for group in args.groups for case in groups[group](x)]
     runs = list(itertools.product(cases, [False, True], ["float32", "float64"]))
     common = [
