@@ -11,6 +11,8 @@ namespace {
 
 /// A triangle is halved until it is this small, so that nearly all of its work is in rectangular products.
 constexpr int64_t smallest_solved = 8, smallest_updated = 32;
+/// Rows² · columns, up to which solving takes less time than setting up its vector loops.
+constexpr int64_t most_by_elements = 1024;
 /// A thread solves for up to this many right-hand sides at a time, which stay in its cache meanwhile.
 constexpr int64_t strip_columns = 128;
 
@@ -52,6 +54,20 @@ void product(Block<T> a, Block<T> b, Block<T> c, bool accumulate) {
 
 /// Where to cut a length in two, so that the first part is a whole number of SIMD vectors.
 int64_t half_of(int64_t length) { return divide_up(length, 2 * smallest_solved) * smallest_solved; }
+
+/// b = a⁻¹ · b, an element at a time.
+template <class T>
+void substitute_by_elements(Triangle<T> a, Block<T> b) {
+  const int64_t n = b.rows;
+  for (int64_t step = 0; step < n; ++step) {
+    const int64_t i = a.upper ? n - 1 - step : step;
+    for (int64_t column = 0; column < b.columns; ++column) {
+      T rest = b(i, column);
+      for (int64_t j = a.upper ? i + 1 : 0; j < (a.upper ? n : i); ++j) rest -= a.block(i, j) * b(j, column);
+      b(i, column) = a.unit ? rest : rest / a.block(i, i);
+    }
+  }
+}
 
 /// b = a⁻¹ · b, for contiguous rows of b.
 template <class T>
@@ -141,6 +157,7 @@ void Blocks<T>::multiply(Triangle<T> a, Block<T> b) {
 template <class T>
 void Blocks<T>::solve(Triangle<T> a, Block<T> b) {
   if (b.rows == 0 || (b.rows == 1 && a.unit)) return;
+  if (b.rows * b.rows * b.columns <= most_by_elements) return substitute_by_elements(a, b);
   // The strips depend on the shape alone, so the bits do not depend on the threads.
   const int64_t strips = divide_up(b.columns, strip_columns);
   parallel_each(strips, cost::product<T>(1.0 * b.rows * b.rows * b.columns), [&](int64_t index) {

@@ -16,6 +16,7 @@
 
 #include "block.hpp"
 #include "each_matrix.hpp"
+#include "small.hpp"
 
 namespace xtape::lapack {
 namespace {
@@ -89,6 +90,7 @@ Lu lu(const Tensor& a) {
   const int n = width(a);
   Lu out{flipped(a), empty(joined(batch_of(a), {n}), DType::int64)};
   each_matrix(a, [&]<class T>(T, int64_t i) {
+    if (n <= small_side) return small_lu(n, matrix_at<T>(out.factors, i), pivots_at(out, i));
     cxxlapack::getrf<int>(n, n, matrix_at<T>(out.factors, i), n, pivots_at(out, i));
   });
   return out;
@@ -171,7 +173,7 @@ Tensor cholesky(const Tensor& lower) {
   each_matrix(out, [&]<class T>(T, int64_t i) {
     // Rows of a lower triangle are the columns of an upper one.
     T* const factor = matrix_at<T>(out, i);
-    int failed = cxxlapack::potrf<int>('U', n, factor, n);
+    int failed = n <= small_side ? small_cholesky(n, factor) : cxxlapack::potrf<int>('U', n, factor, n);
     for (int64_t k = 0; failed == 0 && k < n; ++k) {
       // A pivot this small is what rounding has left of a zero.
       const T pivot = factor[k * (n + 1)], given = matrix_at<T>(lower, i)[k * (n + 1)];
@@ -239,9 +241,9 @@ QrFactors qr(const Tensor& a, int64_t q_width) {
     pool::Vector<T> scales(n);
     with_workspace<T>(
         [&](T* space, int size) { cxxlapack::geqrf<int>(m, n, both, m, scales.data(), space, size); });
+    T* const triangle = matrix_at<T>(r, i);
     for (int64_t row = 0; row < n; ++row) {
-      for (int64_t column = row; column < n; ++column)
-        matrix_at<T>(r, i)[row * n + column] = both[column * m + row];
+      for (int64_t column = row; column < n; ++column) triangle[row * n + column] = both[column * m + row];
     }
     if (q_width == 0) return;
     with_workspace<T>([&](T* space, int size) {
