@@ -19,10 +19,31 @@ T minimum(T a, T b) {
   return b != b ? b : smaller;  // NOLINT(misc-redundant-expression)
 }
 
+/// A vectorised loop takes longer to start than a row of fewer elements takes.
+constexpr int64_t short_row = 8;
+
+/// For short rows, with any strides: down the columns of a few rows at a time, which stay in L1.
+template <class T, class Function, int... input>
+void zip_down_columns(int64_t rows, int64_t columns, Matrix<T> out, const Matrix<const T>* inputs,
+                      Function function, std::integer_sequence<int, input...>) {
+  constexpr int64_t together = 64;
+  const Matrix<const T> in[] = {inputs[input]...};  // a copy that stores cannot alias
+  for (int64_t first = 0; first < rows; first += together) {
+    const int64_t last = lesser(first + together, rows);
+    for (int64_t j = 0; j < columns; ++j) {
+      for (int64_t i = first; i < last; ++i) out.at(i)[j] = function(*in[input].at(i, j)...);
+    }
+  }
+}
+
 /// Picks, input by input, a loop that either walks along the row or repeats its first element.
 template <int arity, int... steps, class T, class Function>
 [[gnu::noinline]] void zip_with(int64_t rows, int64_t columns, Matrix<T> out, const Matrix<const T>* in,
                                 Function function) {
+  if constexpr (sizeof...(steps) == 0) {
+    if (columns < short_row && rows > columns)
+      return zip_down_columns(rows, columns, out, in, function, std::make_integer_sequence<int, arity>());
+  }
   if constexpr (sizeof...(steps) < arity) {
     if (in[sizeof...(steps)].column_stride == 0)
       return zip_with<arity, steps..., 0>(rows, columns, out, in, function);
@@ -43,8 +64,11 @@ template <int arity, int... steps, class T, class Function>
 
 template <class T>
 [[gnu::noinline]] void copy(int64_t rows, int64_t columns, Matrix<T> out, Matrix<const T> x) {
-  if (x.column_stride <= 1) return zip_with<1>(rows, columns, out, &x, [](T a) { return a; });
+  const auto same = [](T a) { return a; };
+  if (x.column_stride <= 1) return zip_with<1>(rows, columns, out, &x, same);
   if (x.row_stride == 1) return copy_transposed(rows, columns, out, x);
+  if (columns < short_row)
+    return zip_down_columns(rows, columns, out, &x, same, std::integer_sequence<int, 0>());
   for (int64_t i = 0; i < rows; ++i) {
     for (int64_t j = 0; j < columns; ++j) out.at(i)[j] = *x.at(i, j);
   }

@@ -28,13 +28,17 @@ Tensor triangle(const char* name, const Tensor& x, int64_t diagonal, bool lower)
   const int64_t first_border = std::clamp(diagonal, -rows - 1, columns) + (lower ? 1 : 0);
   Tensor out = empty(x.shape(), x.dtype());
   with_type(x.dtype(), [&]<class T>(T) {
-    parallel_each(rows_of(x), cost::arithmetic.of<T>(x.size(), rows_of(x)), [&](int64_t row) {
-      const int64_t border = std::clamp<int64_t>(first_border + row % rows, 0, columns);
-      const int64_t begin = lower ? 0 : border, end = lower ? border : columns;
-      T* const to = row_at<T>(out, row);
-      std::fill(to, to + begin, 0);
-      std::copy(row_at<T>(x, row) + begin, row_at<T>(x, row) + end, to + begin);
-      std::fill(to + end, to + columns, 0);
+    const T* const all = raw<T>(x);
+    T* const kept = raw<T>(out);
+    parallel_for(rows_of(x), cost::arithmetic.of<T>(x.size(), rows_of(x)), [=](int64_t first, int64_t last) {
+      for (int64_t row = first, i = first % rows; row < last; ++row, i = i + 1 < rows ? i + 1 : 0) {
+        const int64_t border = std::clamp<int64_t>(first_border + i, 0, columns);
+        const int64_t begin = lower ? 0 : border, end = lower ? border : columns;
+        T* const to = kept + row * columns;
+        std::fill(to, to + begin, 0);
+        std::copy(all + row * columns + begin, all + row * columns + end, to + begin);
+        std::fill(to + end, to + columns, 0);
+      }
     });
   });
   record(name, out, saved(), wrt(x, [=](auto& g) { return triangle(name, g, diagonal, lower); }));

@@ -21,14 +21,18 @@ void scan(const Tensor& out, const Along& along, bool backwards, Total<T> start,
   const int64_t extent = along.extent, inner = along.inner, bands = divide_up(inner, band);
   const int64_t stride = backwards ? -inner : inner;
   T* const results = raw<T>(out);
-  parallel_each(along.outer * bands, cost::running_total * out.size(), [&](int64_t task) {
-    const int64_t column = task % bands * band, width = std::min(band, inner - column);
-    int64_t first = (task / bands * extent + (backwards ? extent - 1 : 0)) * inner + column;
-    if (width == 1) {  // a lone total stays in a register
+  const int64_t start_of_line = backwards ? extent - 1 : 0;
+  const double nanoseconds = cost::running_total * out.size();
+  if (inner == 1) {  // a lone total stays in a register
+    return parallel_each(along.outer, nanoseconds, [=](int64_t line) {
       Total<T> total = start;
-      for (int64_t i = 0; i < extent; ++i, first += stride) results[first] = step(total, first);
-      return;
-    }
+      for (int64_t i = 0, at = line * extent + start_of_line; i < extent; ++i, at += stride)
+        results[at] = step(total, at);
+    });
+  }
+  parallel_each(along.outer * bands, nanoseconds, [&](int64_t task) {
+    const int64_t column = task % bands * band, width = std::min(band, inner - column);
+    int64_t first = (task / bands * extent + start_of_line) * inner + column;
     Total<T> totals[band];
     std::fill_n(totals, width, start);
     for (int64_t i = 0; i < extent; ++i, first += stride) {

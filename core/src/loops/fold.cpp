@@ -28,12 +28,20 @@ void fold(Fold kind, int64_t outer, int64_t count, int64_t inner, const T* x, T*
     });
   }
 
+  constexpr int64_t widest_strip = 1024, strip_unit = 64;
+  if (inner <= strip_unit && pieces == 1) {
+    return parallel_each(outer, nanoseconds, [&](int64_t i) {
+      loops<T>().fold_columns(kind, count, inner, {x + i * count * inner, inner}, out + i * inner);
+    });
+  }
+
   const Tensor partial = pieces > 1 ? empty({outer, pieces, inner}, dtype_of<T>) : Tensor();
   T* const results = pieces > 1 ? raw<T>(partial) : out;
   // A strip's results stay in L1. Narrower strips, for threads that would have none, change no sum.
-  constexpr int64_t widest_strip = 1024, strip_unit = 64;
-  const int64_t wanted = outer > 0 && is_worth_sharing(nanoseconds) ? divide_up(threads_for(nanoseconds), outer * pieces) : 1;
-  const int64_t strip = std::min(divide_up(inner, wanted * strip_unit) * strip_unit, widest_strip), strips = divide_up(inner, strip);
+  const int64_t wanted =
+      outer > 0 && is_worth_sharing(nanoseconds) ? divide_up(threads_for(nanoseconds), outer * pieces) : 1;
+  const int64_t strip = std::min(divide_up(inner, wanted * strip_unit) * strip_unit, widest_strip),
+                strips = divide_up(inner, strip);
   parallel_each(outer * pieces * strips, nanoseconds, [&](int64_t task) {
     const int64_t column = task % strips * strip, result = task / strips, first = result % pieces * piece;
     const int64_t rows = std::min(piece, count - first);

@@ -76,7 +76,7 @@ void choose_rows(Nest& nest) {
     return loop.count > 1 && loop.first_input_stride() == 1;
   };
   const auto in_order = std::find_if(nest.begin(), columns, reads_in_order);
-  if (is_transpose(*columns) && in_order != columns) {
+  if (is_transpose(*columns) && in_order != columns && in_order->count * columns->count >= tiny_block) {
     std::iter_swap(in_order, rows);  // the kernel can then transpose in registers
   } else if (rows->count * columns->count < tiny_block) {
     const auto longest = std::ranges::max_element(nest.begin(), columns, {}, &Loop::count);

@@ -3,18 +3,36 @@
 namespace xtape {
 namespace {
 
-/// The matrix at one position among the broadcast leading axes of `shape`.
+/// The matrices of x, for each position among the leading axes of `shape`, to which its own broadcast.
 template <class T>
-kernels::Matrix<const T> matrix_at(const Tensor& x, bool transposed, const Shape& shape, int64_t position) {
-  int64_t offset = 0, stride = x.shape()[-2] * x.shape()[-1];
-  for (int axis = -3; axis >= -x.rank(); --axis) {
-    if (x.shape()[axis] > 1) offset += position % shape[axis] * stride;
-    position /= shape[axis];
-    stride *= x.shape()[axis];
+class MatricesOf {
+ public:
+  MatricesOf(const Tensor& x, bool transposed, const Shape& shape)
+      : own_(x.shape()), shape_(shape), size_(own_[-2] * own_[-1]), first_{raw<T>(x), own_[-1]} {
+    is_broadcast_ = x.size() != extent_between(shape, 0, shape.size() - 2) * size_;
+    if (transposed) first_ = first_.transposed();
   }
-  const kernels::Matrix<const T> stored{raw<T>(x) + offset, x.shape()[-1]};
-  return transposed ? stored.transposed() : stored;
-}
+  kernels::Matrix<const T> operator[](int64_t position) const {
+    kernels::Matrix<const T> matrix = first_;
+    matrix.data += (is_broadcast_ ? own_position(position) : position) * size_;
+    return matrix;
+  }
+
+ private:
+  int64_t own_position(int64_t position) const {
+    int64_t own = 0;
+    for (int64_t axis = -3, stride = 1; axis >= -own_.size(); stride *= own_[axis--]) {
+      if (own_[axis] > 1) own += position % shape_[axis] * stride;
+      position /= shape_[axis];
+    }
+    return own;
+  }
+
+  const Shape &own_, &shape_;
+  int64_t size_;
+  kernels::Matrix<const T> first_;
+  bool is_broadcast_;
+};
 
 Shape leading_axes(const Tensor& x) { return {x.shape().begin(), x.shape().end() - 2}; }
 
@@ -28,14 +46,9 @@ Tensor batched_product(const char* name, const Tensor& a, bool transpose_a, cons
   shape.push_back(n);
   Tensor out = empty(shape, a.dtype());
   with_float(a.dtype(), [&]<class T>(T) {
+    const MatricesOf<T> left(a, transpose_a, shape), right(b, transpose_b, shape);
     parallel_each(count, count * (cost::product_call + cost::product<T>(1.0 * m * n * k)), [&](int64_t i) {
-      multiply<T>({m,
-                   n,
-                   k,
-                   matrix_at<T>(a, transpose_a, shape, i),
-                   matrix_at<T>(b, transpose_b, shape, i),
-                   {raw<T>(out) + i * m * n, n}},
-                  precision);
+      multiply<T>({m, n, k, left[i], right[i], {raw<T>(out) + i * m * n, n}}, precision);
     });
   });
   return out;
