@@ -68,7 +68,9 @@ Ensemble fit_linear(const Batch& rows, int64_t outputs, int64_t folds) {
   // The work of one pass is in multiply-adds, and an output's loss costs about thirty. A linear model needs few
   // rows, and a small problem can afford to converge.
   constexpr int64_t most_weights = 500'000, loss_work = 30, pass_work = 5'000'000, ample_rows = 2000;
-  constexpr double penalty_step = 3, least_penalty = 1e-4, least_gain = 1e-3;
+  constexpr double penalty_step = 3, least_gain = 1e-3;
+  // Classes that a few rows keep apart would draw the weights out for ever.
+  const double least_penalty = rows.y.dtype() == DType::int64 ? 0.1 : 1e-4;
   const int64_t row_work = folds * outputs * (rows.x.shape()[1] + loss_work);
   if (row_work > most_weights) return {};
   const Batch used = sample_of(examples_in(rows), std::max(pass_work / row_work, ample_rows));

@@ -1,5 +1,7 @@
 #include "linear_paths.hpp"
 
+#include <cfloat>
+
 #include <xtape/arrays.hpp>
 #include <xtape/lbfgs.hpp>
 
@@ -97,14 +99,15 @@ void LinearPaths::blend(const Batch& unseen, const Predict& predict, const Encod
   const Tensor choice = parameter(full({2}, -std::log(3.0), origin.dtype()));  // both shares start at a half
   const auto shares = [&] { return 2 * sigmoid(choice); };
   const auto blended = [&](const Tensor& s) { return origin + s[0] * of_layers + s[1] * of_linear; };
-  const double start = criterion(blended(shares()), unseen).item() + std::numeric_limits<float>::min();
+  // Cross-entropy is in nats already, and a squared error is in about as many once it is divided by itself.
+  const double unit = encoding.classifies() ? 1 : criterion(blended(shares()), unseen).item() + FLT_MIN;
   // A few rows cannot tell the shares exactly, so they are drawn toward an even blend. A series' windows
   // overlap, so they count for less, and its line is the safer guide to the future.
   const Tensor prior = (relative_ ? Tensor({0.25, 0.75}, {2}) : Tensor({0.5, 0.5}, {2})).to(origin.dtype());
   const double pull = 2.0 * std::max<int64_t>(encoding.horizon, 1) / unseen.x.shape()[0];
   LBFGS({choice}, {.max_iterations = 30}).minimize([&] {
     const Tensor s = shares();
-    return criterion(blended(s), unseen) / start * (1 + pull * sum((s - prior) * (s - prior)));
+    return criterion(blended(s), unseen) / unit + pull * sum((s - prior) * (s - prior));
   });
   const Tensor chosen = shares();
   // The shares suit one member. The mean of several is right more often, so its logits may be bolder.

@@ -19,9 +19,10 @@ double mean_of(const Answers& answers, Value value) {
   return total / weight;
 }
 
-/// Of a score that each answer moves by its `influence`, where only groups are independent.
+/// Of a score that each answer moves by its `influence`, where only groups are independent. It is at least what
+/// one more group would do, if that could move the score by `surprise`.
 template <class Influence>
-double standard_error(const Answers& answers, Influence influence) {
+double standard_error(const Answers& answers, Influence influence, double surprise = 0) {
   std::vector<std::pair<int64_t, double>> pulls;
   double weight = 0;
   for (int64_t i = 0; i < answers.size(); ++i) {
@@ -35,7 +36,7 @@ double standard_error(const Answers& answers, Influence influence) {
     if (i + 1 < pulls.size() && pulls[i + 1].first == pulls[i].first) continue;
     squares += of_group * of_group, groups += 1, of_group = 0;
   }
-  return groups > 1 ? std::sqrt(squares * groups / (groups - 1)) / weight : NAN;
+  return groups > 1 ? std::max(std::sqrt(squares * groups / (groups - 1)) / weight, surprise / (groups + 1)) : NAN;
 }
 
 double area_under(const std::vector<std::pair<double, double>>& curve) {
@@ -61,8 +62,7 @@ Metrics of_classes(Answers answers, const Encoding& encoding) {
   if (!answers.chance.empty()) metrics.scores.emplace_back("auc", area_under(roc_curve(answers)));
   metrics.scores.emplace_back("accuracy", accuracy);
   // Without a mistake there is no spread, yet the next answer may be wrong.
-  metrics.error = std::max(standard_error(answers, [&](int64_t i) { return is_right(i) - accuracy; }),
-                           1.0 / (answers.size() + 2));
+  metrics.error = standard_error(answers, [&](int64_t i) { return is_right(i) - accuracy; }, 1);
   for (size_t c = 0; c < totals.size() && encoding.kind != DataKind::text; ++c)
     if (totals[c] > 0) metrics.recalls.emplace_back(encoding.classes[c], found[c] / totals[c]);
   return metrics;
