@@ -15,8 +15,6 @@ namespace {
 /// Enough for a linear model, two shares or an interval.
 constexpr int64_t sample_rows = 20'000;
 
-const Ensemble& members_of(const Network& network) { return static_cast<const Ensemble&>(network[0]); }
-
 /// So that a large sample takes no more memory than any prediction does.
 Predict in_batches(const Predict& predict, int64_t size) {
   return [=](const Batch& whole) {
@@ -28,11 +26,13 @@ Predict in_batches(const Predict& predict, int64_t size) {
 
 Criterion criterion_for(const RunOptions& options, const Prepared& data) {
   Criterion criterion{find_loss(options.loss)};
-  if (options.balance && !data.encoding.classifies()) throw UsageError("--balance is for a target of classes");
+  if (options.balance && !data.encoding.classifies())
+    throw UsageError("--balance is for a target of classes");
   if ((options.balance || !data.encoding.weight.empty()) && !criterion.named.each)
     throw UsageError("--weight and --balance need a built-in --loss");
   if (options.balance)
-    criterion.class_weights = balancing_weights(data.train, std::ssize(data.encoding.classes), dtype_named(options.dtype));
+    criterion.class_weights =
+        balancing_weights(data.train, std::ssize(data.encoding.classes), dtype_named(options.dtype));
   return criterion;
 }
 
@@ -42,7 +42,8 @@ Learner::Learner(RunOptions given, const std::string& inherit)
     : options(std::move(given)),
       problem(load_problem(options, inherit)),
       criterion(criterion_for(options, problem.data)),
-      network(build_network()) {}
+      network(build_network()),
+      members_(options.folds > 1 ? &network.child<Ensemble>(problem.plan.layers()[0].name) : nullptr) {}
 
 Network Learner::build_network() {
   if (precision_named(options.precision) == Precision::bfloat16 && problem.plan.dtype() != DType::float32)
@@ -50,7 +51,8 @@ Network Learner::build_network() {
   complete_recipe(options, problem);
   thin_validation(problem, options);
   require_memory(options, problem.plan);
-  if (options.patience > 0 && problem.choosing.rows() == 0) throw UsageError("--patience needs validation data");
+  if (options.patience > 0 && problem.choosing.rows() == 0)
+    throw UsageError("--patience needs validation data");
   problem.data.encoding.errors.clear();  // an inherited record is of other weights
   return fresh_network(problem, options.seed);
 }
@@ -70,19 +72,20 @@ Objective Learner::objective() const {
   const BatchedLoss loss = [this, softens](const Tensor& outputs, const Batch& batch) {
     return criterion(softens && !network.training() ? outputs / usual_excess : outputs, batch);
   };
-  if (options.folds > 1) return cross_validation_of_batches(members_of(network), loss);
+  if (options.folds > 1) return cross_validation_of_batches(*members_, loss);
   if (!softens && !options.balance && problem.data.encoding.weight.empty()) return {};
   return [this, loss](const Batch& batch) { return loss(predictor(network)(batch), batch); };
 }
 
 void Learner::blend() {
   if (!blends()) return;
-  paths_.blend(sample_of(problem.choosing, sample_rows), unseen_by_network(), problem.data.encoding, criterion);
+  paths_.blend(sample_of(problem.choosing, sample_rows), unseen_by_network(), problem.data.encoding,
+               criterion);
 }
 
 Predict Learner::unseen_by_network() const {
   if (options.folds == 1) return in_batches(predictor(network), problem.plan.inference_batch());
-  return in_batches([this](const Batch& batch) { return out_of_fold(members_of(network), batch); },
+  return in_batches([this](const Batch& batch) { return out_of_fold(*members_, batch); },
                     problem.plan.inference_batch());
 }
 
@@ -95,8 +98,8 @@ std::vector<Baseline> Learner::baselines(const Judge& judge) {
   std::vector<Baseline> all = judge.guesses();
   if (judge.encoding.kind != DataKind::table) return all;
   if (linear_.size() == 0) {
-    linear_ = fit_linear(weighted(sample_of(problem.data.train, sample_rows), criterion), judge.encoding.output[1],
-                         usual_folds);
+    linear_ = fit_linear(weighted(sample_of(problem.data.train, sample_rows), criterion),
+                         judge.encoding.output[1], usual_folds);
   }
   const Predict unseen = [this](const Batch& batch) { return out_of_fold(linear_, batch); };
   if (linear_.size() > 0)

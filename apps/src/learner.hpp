@@ -15,8 +15,8 @@ struct Exam {
   Predict predict;
 };
 
-/// In order: `begin`, `fit` with the `objective`, `blend`, the `exam`, and `finish`. All but `fit` follow from
-/// the weights and the data alone, so a resumed run does them again.
+/// In order: `begin`, `fit` with the `objective`, `blend`, the `exam`, and `finish`. All but `fit` follow
+/// from the weights and the data alone, so a resumed run does them again.
 class Learner {
  public:
   /// `inherit` is as for `load_problem`.
@@ -50,7 +50,8 @@ class Learner {
   /// A sample of these rows and of the validation rows.
   Batch with_validation(const Dataset& rows) const;
 
-  LinearPaths paths_{network, options.folds, problem.data.encoding};
+  Ensemble* members_;  // with folds
+  LinearPaths paths_{network, members_, problem.data.encoding};
   Ensemble linear_;  // for a table, the baseline
 };
 

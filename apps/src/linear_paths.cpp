@@ -55,9 +55,9 @@ Batch weighted(Batch batch, const Criterion& criterion) {
   return batch;
 }
 
-LinearPaths::LinearPaths(Network& network, int64_t folds, const Encoding& encoding) {
-  for (int64_t fold = 0; fold < folds && encoding.has_columns(); ++fold) {
-    Module& member = folds > 1 ? (*only_layer<Ensemble>(network))[fold] : network;
+LinearPaths::LinearPaths(Network& network, Ensemble* members, const Encoding& encoding) {
+  for (int64_t fold = 0; fold < (members ? members->size() : 1) && encoding.has_columns(); ++fold) {
+    Module& member = members ? (*members)[fold] : network;
     auto* relative = only_layer<Relative>(member);
     auto* path = only_layer<LinearPath>(relative ? *relative : member);
     if (!path || (!relative && encoding.kind == DataKind::series)) return;  // the members are all alike

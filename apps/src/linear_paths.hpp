@@ -13,9 +13,9 @@ namespace xtape::cli {
 
 class LinearPaths {
  public:
-  /// Finds them, for a table or a series, if each member is one `linear_path`, perhaps inside a `relative`. Without folds the network
-  /// is its own member.
-  LinearPaths(Network& network, int64_t folds, const Encoding& encoding);
+  /// Finds them, for a table or a series, if each member is one `linear_path`, perhaps inside a `relative`.
+  /// Without `members` the network is its own member.
+  LinearPaths(Network& network, Ensemble* members, const Encoding& encoding);
   bool empty() const { return paths_.empty(); }
 
   /// Fits each path to a sample of the training rows, and returns the linear models.
@@ -23,7 +23,8 @@ class LinearPaths {
   /// Leaves the layers alone to be trained.
   void set_aside() const;
   /// Sets the shares that do best on rows which `predict` never trained on. For classes that calibrates too.
-  void blend(const Batch& unseen, const Predict& predict, const Encoding& encoding, const Criterion& criterion) const;
+  void blend(const Batch& unseen, const Predict& predict, const Encoding& encoding,
+             const Criterion& criterion) const;
 
  private:
   void set_shares(double layers, double linear) const;

@@ -14,11 +14,16 @@ namespace {
 /// zeros keeps bins for its other values.
 std::vector<double> quantile_edges(std::vector<double> values, int64_t bins) {
   std::ranges::sort(values);
-  const size_t most_copies = std::max<size_t>(values.size() / bins, 1);
-  std::vector<double> counted, edges;
-  for (size_t i = 0; i < values.size(); ++i)
-    if (i < most_copies || values[i] != values[i - most_copies]) counted.push_back(values[i]);
-  for (int64_t edge = 0; edge <= bins; ++edge) edges.push_back(counted[edge * (counted.size() - 1) / bins]);
+  for (size_t before = 0; before != values.size();) {  // dropping copies makes the bins smaller
+    before = values.size();
+    const size_t most_copies = std::max<size_t>(before / bins, 1);
+    std::vector<double> counted;
+    for (size_t i = 0; i < before; ++i)
+      if (i < most_copies || values[i] != values[i - most_copies]) counted.push_back(values[i]);
+    values = std::move(counted);
+  }
+  std::vector<double> edges;
+  for (int64_t edge = 0; edge <= bins; ++edge) edges.push_back(values[edge * (values.size() - 1) / bins]);
   return edges;
 }
 

@@ -18,7 +18,7 @@ double cell(const std::string& line, int column) {
 
 TEST_CASE("a table trains with only its target named, and eval agrees with predict") {
   const Workplace place;
-  const auto result = place.must("train houses.csv --target price --json").json();
+  const auto result = place.must("train houses.csv --target price --steps 40 --json").json();
   CHECK(result["out"] == "runs/houses-1");
   CHECK(result["valid"]["rows"] == 200);  // out of fold
   CHECK(result["valid"]["r2"] > 0.99);
@@ -54,14 +54,15 @@ TEST_CASE("a table trains with only its target named, and eval agrees with predi
 
 TEST_CASE("the reported metrics are those of the saved weights") {
   const Workplace place;
-  const auto result =
-      place.must("train houses.csv --target zone --valid houses.csv --lr 0.3 --epochs 9 --out run --json");
+  const auto result = place.must(
+      "train houses.csv --target zone --valid houses.csv --folds 2 --lr 0.3 --epochs 9 --out run --json");
   CHECK(result.json()["valid"] == place.must("eval run houses.csv --json").json());
 }
 
 TEST_CASE("--init goes on from a model's weights, and the run no longer needs that model") {
   const Workplace place;
-  const auto first = place.must("train houses.csv --target price --steps 100 --out first --json").json();
+  const auto first =
+      place.must("train houses.csv --target price --folds 2 --steps 50 --out first --json").json();
   const auto second =
       place.must("train houses.csv --target price --init first --steps 1 --lr 1e-12 --out second --json")
           .json();
@@ -76,7 +77,7 @@ TEST_CASE("a series is forecast better than by its last value") {
   for (int i = 0; i < 300; ++i) table += fmt::format("{}\n", 10 + std::sin(0.9 * i));
   place.write("level.csv", table);
   const auto trained =
-      place.must("train level.csv --target level --window 6 --horizon 2 --steps 300 --out run");
+      place.must("train level.csv --target level --window 6 --horizon 2 --steps 30 --out run");
   CHECK(contains(trained.out, "Guessing the last value"));
   CHECK(place.must("eval run level.csv --json").json()["rmse"] < 0.1);
   CHECK(lines_of(place.must("predict run level.csv").out)[0] == "level+1,level+2");

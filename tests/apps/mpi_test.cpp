@@ -31,6 +31,13 @@ double valid_loss(const Outcome& outcome) {
 
 }  // namespace
 
+TEST_CASE("two ranks train folds with weights as one process does") {
+  const Workplace place;
+  const std::string folded = shared_run + "--steps 30 --folds 3 --weight area";
+  CHECK(valid_loss(place.shell(mpirun + "-n 2 $X " + folded + " --mpi")) ==
+        Approx(valid_loss(place.xtape(folded))).epsilon(1e-6));
+}
+
 TEST_CASE("three ranks give one process's loss, and only the first prints") {
   const Workplace place;
   const Outcome alone = place.xtape(shared_run + "--steps 200");
