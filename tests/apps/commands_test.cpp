@@ -49,6 +49,7 @@ TEST_CASE("a table trains with only its target named, and eval agrees with predi
   CHECK(place.must("eval runs/houses-1 one.csv --json").json()["r2"].is_null());
   CHECK(contains(place.must("eval runs/houses-1 houses.csv").out, "Guessing the mean"));
   place.must("export runs/houses-1 --to houses.hpp --namespace houses");
+  place.must("export runs/houses-1 --to houses.onnx");
   CHECK(contains(place.read("houses.hpp"), "namespace houses"));
 }
 

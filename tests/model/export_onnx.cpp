@@ -74,6 +74,10 @@ TEST_CASE("ONNX Runtime gives what xtape gives, at other sizes than the example'
   const Tensor rows = randn({4, 3});
   cases.call({OnnxCases::lines(rows)}, squeezed(rows));
 
+  const Function cropped = [](const Tensor& x) { return sum(slice(x, 1, 0, 5000), 1); };  // beyond any trace
+  export_onnx(Lambda(cropped), ones({1, 3}), cases.model("cropped"));
+  cases.call({OnnxCases::lines(ones({1, 6000}))}, full({1}, 5000));
+
   const DecoderLayer decoder(4, 2, 6, {.dropout = 0, .causal = true});
   const auto decode = [&](const std::vector<Tensor>& in) {
     return decoder(in[0], in[1], {.visible = in[2]});

@@ -126,7 +126,8 @@ class Merger {
     };
     const std::string_view operation = node.operation;
     const bool is_idle =
-        operation == "reshape" || operation == "broadcast" || operation == "slice" ||
+        operation == "reshape" || operation == "broadcast" ||
+        (operation == "slice" && !node.varies(node.integer(0))) ||
         (operation == "pad" && std::ranges::all_of(node.numbers, [](auto n) { return n.value == 0; })) ||
         (operation == "multiply" && is_one(1)) || (operation == "where" && is_one(0));
     const size_t given = operation == "where" ? 1 : 0;
