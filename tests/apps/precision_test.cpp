@@ -4,7 +4,7 @@
 
 using namespace xtape::testing;
 
-TEST_CASE("--precision changes a run's products, and stays with the run when it resumes") {
+TEST_CASE("the precision flag changes a run's products, and stays with the run when it resumes") {
   const Workplace place;
   const std::string train =
       "train houses.csv --target price --net 'linear(8); feed_forward(8); linear()' --steps 500 --patience "

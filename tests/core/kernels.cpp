@@ -175,6 +175,7 @@ TEST_CASE("results have the same bits on any number of threads", "[threads]") {
   auto cases = large_cases();
   cases.push_back({[](auto& v) { return linear(v[0], v[1]); }, {randn({1024, 1030}), randn({1025, 1030})}});
   cases.push_back({[](auto& v) { return linear(v[0], v[1]); }, {randn({2, 900}), randn({700, 900})}});
+  cases.push_back({[](auto& v) { return linear(v[0], v[1]); }, {randn({37, 259}), randn({1531, 259})}});
   for (const auto& [function, inputs] : cases) {
     set_num_threads(1);
     const std::vector<Tensor> alone = value_and_gradients(function, inputs, f32);

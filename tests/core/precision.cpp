@@ -47,8 +47,9 @@ void check_rounds_operands(const Function& bilinear, const Tensor& a, const Tens
 
 TEST_CASE("bfloat16 products round both operands, in every layout, and add in float32") {
   manual_seed(1);
-  for (const Shape& size : {Shape{1, 70, 33}, Shape{2, 5, 1}, Shape{7, 1, 65}, Shape{13, 1031, 17},
-                            Shape{53, 64, 270}, Shape{600, 33, 9}, Shape{101, 513, 80}, Shape{5, 410, 333}}) {
+  for (const Shape& size :
+       {Shape{1, 70, 33}, Shape{2, 5, 1}, Shape{7, 1, 65}, Shape{13, 1031, 17}, Shape{53, 64, 270},
+        Shape{600, 33, 9}, Shape{101, 513, 80}, Shape{5, 410, 333}, Shape{41, 523, 261}}) {
     const Tensor x = randn({size[0], size[1]}) / 4, w = randn({size[2], size[1]}) / 4;
     check_rounds_operands([](auto& v) { return linear(v[0], v[1]); }, x, w);
     check_rounds_operands([](auto& v) { return matmul(v[0], v[1]); }, x, transpose(w));

@@ -12,96 +12,25 @@
 #include <xtape/runtime.hpp>
 
 #include "lifetime.hpp"
+#include "pieces.hpp"
 #include "workers.hpp"
 
 // Waking a thread takes microseconds, which is a tenth of a small model's step. So a worker, once called,
 // stays at a seat for a while, and is handed its shares of each loop directly.
-//
-// Shares are equal, but cores are not: another program may slow one down. So a long share is taken a piece at
-// a time, in plain view, and a thread with nothing to do takes the next piece of anyone's.
-namespace xtape {
-namespace {
+namespace xtape::sharing {
 
 using Clock = std::chrono::steady_clock;
 
 /// Longer than the serial stretches within a training step, and too short to cost an idle program anything.
 constexpr std::chrono::microseconds linger(200);
 
-/// A piece is long enough to repay its data's move to another cache, and short enough to leave little to wait
-/// for.
-constexpr double least_piece_nanoseconds = 20'000;
-constexpr int64_t most_pieces = 8;
-
-class Seat;
-/// Within a share, the seats that it may divide its own work among, its own first. Outside any, none.
-constinit thread_local std::span<Seat* const> own_seats;
-
-/// Part of a loop, for one thread.
-struct Range {
-  const std::function<void(int64_t, int64_t)>* body;
-  int64_t begin, end;
-
-  Range part(int64_t number, int64_t parts) const {
-    return {body, begin + (end - begin) * number / parts, begin + (end - begin) * (number + 1) / parts};
-  }
-  std::exception_ptr run(std::span<Seat* const> seats) const noexcept {
-    const StandardFloatMode standard;
-    const auto outer = std::exchange(own_seats, seats);
-    std::exception_ptr error;
-    try {
-      (*body)(begin, end);
-    } catch (...) {
-      error = std::current_exception();
-    }
-    own_seats = outer;
-    return error;
-  }
-};
-
+/// A thread's part of a loop, and the seats that it may divide its own loops among.
 struct Share {
   Range range;
   int64_t pieces;
   std::span<Seat* const> seats;
 
   std::exception_ptr run() const noexcept;
-};
-
-/// The pieces of one share, where other threads can see them.
-class alignas(64) Pieces {
- public:
-  /// False if another share is here.
-  bool open(const Share& share) {
-    if (is_open_.exchange(true)) return false;
-    range_ = share.range;
-    untaken_ = unfinished_ = count_ = share.pieces;
-    return true;
-  }
-  /// False if there was none left.
-  bool run_next(std::span<Seat* const> seats) {
-    int64_t untaken = untaken_;
-    while (untaken > 0 && !untaken_.compare_exchange_weak(untaken, untaken - 1)) {
-    }
-    if (untaken == 0) return false;
-    errors_[count_ - untaken] = range_.part(count_ - untaken, count_).run(seats);
-    --unfinished_;
-    return true;
-  }
-  bool are_finished() const { return unfinished_ == 0; }
-  /// Gives the earliest error.
-  std::exception_ptr close() {
-    std::exception_ptr earliest;
-    for (int64_t i = count_ - 1; i >= 0; --i)
-      if (errors_[i]) earliest = std::exchange(errors_[i], nullptr);
-    is_open_ = false;
-    return earliest;
-  }
-
- private:
-  std::atomic<int64_t> untaken_ = 0, unfinished_ = 0;
-  std::atomic<bool> is_open_ = false;
-  Range range_ = {};
-  int64_t count_ = 0;
-  std::exception_ptr errors_[most_pieces];
 };
 
 /// Where one worker waits. A seat gets the same share each time, so the rows that it made are in its cache.
@@ -125,7 +54,7 @@ class alignas(64) Seat final : public Errand {
   /// Runs a share whose first seat this is.
   std::exception_ptr run_in_pieces(const Share& share) {
     for (Pieces& pieces : pieces_) {
-      if (!pieces.open(share)) continue;
+      if (!pieces.open(share.range, share.pieces)) continue;
       while (pieces.run_next(share.seats)) {
       }
       help_until([&] { return pieces.are_finished(); });
@@ -198,6 +127,8 @@ std::exception_ptr Share::run() const noexcept {
   return pieces > 1 ? seats.front()->run_in_pieces(*this) : range.run(seats);
 }
 
+namespace {
+
 constinit std::mutex spare_seats_mutex;
 const HeldAcrossFork<spare_seats_mutex> spare_seats_are_fork_safe;
 constinit Seat* spare_seats = nullptr;
@@ -243,14 +174,19 @@ int64_t worthwhile(double nanoseconds, double least_nanoseconds, int64_t most) {
 }
 
 }  // namespace
+}  // namespace xtape::sharing
+
+namespace xtape {
 
 constinit decltype(rehearse_shares) rehearse_shares = nullptr;
 
 int64_t threads_for(double nanoseconds) {
+  using namespace sharing;
   return worthwhile(nanoseconds, least_share_nanoseconds, std::ssize(available_seats()));
 }
 
 void run_shares(int64_t count, double nanoseconds, const std::function<void(int64_t, int64_t)>& body) {
+  using namespace sharing;
   const auto seats = available_seats();
   const int64_t shares = worthwhile(nanoseconds, least_share_nanoseconds, std::min(count, std::ssize(seats)));
   const int64_t pieces =

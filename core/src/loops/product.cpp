@@ -8,6 +8,7 @@
 #include "lifetime.hpp"
 #include "map.hpp"
 #include "parallel.hpp"
+#include "product_grid.hpp"
 
 namespace xtape {
 
@@ -20,66 +21,15 @@ void* product_scratch() {
 
 namespace {
 
-/// A run of rows or of columns.
-struct Span {
-  int64_t first, count;
-};
-
-/// Part `number` of a length that is cut in whole units. The last part also takes what is left over.
-Span part_of(int64_t length, int64_t unit, int64_t units, int64_t number, int64_t parts) {
-  const int64_t first = units * number / parts * unit;
-  return {first, (number + 1 == parts ? length : units * (number + 1) / parts * unit) - first};
-}
-
-/// Cuts c into a rectangle for each thread, and each of those into strips of columns that an idle thread may
-/// take over. An element's sum runs in the same order wherever c is cut, as long as no part is thin, so this
-/// may depend on the threads.
+/// The kernel packs a transposed or rounded a again for each block of b, unless it is packed already.
 template <class T>
-class Grid {
- public:
-  Grid(const kernels::Product<T>& p, bool weight_gradient, int64_t threads)
-      : p_(p),
-        row_units_(std::max<int64_t>(p.m / row_unit, 1)),
-        column_units_(std::max<int64_t>((p.n + column_unit / 2) / column_unit, 1)) {
-    // A rectangle reads a row of a for each of its rows, and a column of b for each column, so square is
-    // best.
-    double least_read = HUGE_VAL;
-    for (int64_t down = weight_gradient && threads > 1 ? 2 : 1; down <= threads; ++down) {
-      if (threads % down != 0) continue;
-      const int64_t bands = std::min(down, row_units_), across = std::min(threads / down, column_units_);
-      const double read = 1.0 * p.m / bands + 1.0 * p.n / across;
-      if (read <= least_read) least_read = read, bands_ = bands, across_ = across;
-    }
-    strips_each_ = std::max<int64_t>(column_units_ / across_ * column_unit / strip_columns, 1);
-  }
-
-  int64_t strips() const { return bands_ * across_ * strips_each_; }
-
-  /// Calls `run(product)` on the products that make strips `begin` to `end`, joined where they are
-  /// neighbours.
-  template <class Run>
-  void each_part(int64_t begin, int64_t end, Run run) const {
-    for (int64_t rectangle = begin / strips_each_; rectangle * strips_each_ < end; ++rectangle) {
-      const Span rows = part_of(p_.m, row_unit, row_units_, rectangle / across_, bands_),
-                 columns = part_of(p_.n, column_unit, column_units_, rectangle % across_, across_);
-      const int64_t from = std::max<int64_t>(begin - rectangle * strips_each_, 0),
-                    to = end - rectangle * strips_each_;
-      const int64_t first = columns.first + from * strip_columns,
-                    last = columns.first + (to >= strips_each_ ? columns.count : to * strip_columns);
-      run({rows.count, last - first, p_.k, p_.a.from(rows.first), p_.b.from(0, first),
-           p_.c.from(rows.first, first), p_.bias ? p_.bias + first : nullptr, p_.accumulate, p_.a_is_packed});
-    }
-  }
-
- private:
-  static constexpr int64_t row_unit = 4, column_unit = 16;
-  static_assert(kernels::thin_product < row_unit);
-  static constexpr int64_t strip_columns = kernels::block_width;  // where the kernel cuts anyway
-
-  const kernels::Product<T>& p_;
-  int64_t row_units_, column_units_;
-  int64_t bands_ = 1, across_ = 1, strips_each_ = 1;
-};
+bool is_worth_packing_a(kernels::Operands operands, const kernels::Product<T>& p) {
+  // A smaller a is in L1 each time, and the copy of a larger one would not stay in any cache.
+  constexpr int64_t least_bytes = 32 << 10, most_bytes = 16 << 20;
+  const int64_t bytes = p.m * p.k * sizeof(T);
+  return (operands != kernels::Operands::exact || p.a.column_stride != 1) && p.n > kernels::block_width &&
+         p.m > kernels::thin_product && bytes > least_bytes && bytes <= most_bytes;
+}
 
 /// Packs all of a into the result, and points the product there.
 template <class T>
@@ -107,13 +57,8 @@ void multiply_in_strips(kernels::Operands operands, const kernels::Product<T>& g
   kernels::Product<T> p = given;
   // A weight's gradient is first cut as its update will be, by rows.
   const bool weight_gradient = p.a.row_stride == 1 && p.m >= 96;
-  const bool packs_a = operands != kernels::Operands::exact || p.a.column_stride != 1;
-  // The kernel would pack a again for each block of b. That is cheap only if a is small enough for L1.
-  constexpr int64_t l1_elements = 32 * 1024 / sizeof(T);
-  const bool packs_once =
-      packs_a && p.n > kernels::block_width && p.m > kernels::thin_product && p.m * p.k > l1_elements;
-  const Tensor packed = packs_once ? pack_a(operands, p) : Tensor();
-  const Grid<T> grid(p, weight_gradient, threads_for(nanoseconds));
+  const Tensor packed = is_worth_packing_a(operands, p) ? pack_a(operands, p) : Tensor();
+  const ProductGrid<T> grid(p, threads_for(nanoseconds), weight_gradient);
   parallel_for(grid.strips(), nanoseconds,
                [&](int64_t begin, int64_t end) { grid.each_part(begin, end, run); });
 }

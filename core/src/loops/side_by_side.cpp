@@ -18,8 +18,10 @@ void detail::update_side_by_side(std::span<const UpdateJob> jobs, const std::fun
   pool::Vector<Placed> placed;
   double end = 0;
   for (const UpdateJob& job : jobs) {
-    // A job that would hold up the rest does better with all the threads, and views may overlap.
-    if (threads == 1 || job.nanoseconds * threads > total || Internals::has_views(*job.parameter)) {
+    // A job that would hold up the rest does better with all the threads, if its own loops are long enough.
+    constexpr double long_job = 1e6;
+    const bool needs_all = job.nanoseconds * threads > total && job.nanoseconds > long_job;
+    if (threads == 1 || needs_all || Internals::has_views(*job.parameter)) {  // views may overlap
       update(job.number);
     } else {
       placed.push_back({job.number, end + job.nanoseconds / 2});
