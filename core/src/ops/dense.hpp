@@ -24,6 +24,7 @@ class RowBlocks {
       count_ = std::max<uint64_t>(std::bit_floor<uint64_t>(rows / cached_rows), 2);
     }
   }
+  int64_t count() const { return count_; }
   /// Room for each block's term of a sum, and then that sum.
   Tensor terms(const Shape& shape, DType dtype) const {
     return empty(count_ > 1 ? Shape{count_, shape.elements()} : shape, dtype);
@@ -89,12 +90,23 @@ class DenseBackward {
   void run(int64_t block, int64_t rows, const T* x, const T* g, T* dx) const {
     const int64_t in = dense_.in(), out = dense_.out();
     const kernels::Matrix<const T> inputs{x, in}, incoming{g, out};
-    if (dx) multiply<T>({rows, in, out, incoming, dense_.matrix<T>().transposed(), {dx, in}});
-    if (bias_parts_.defined()) fold(kernels::Fold::sum, 1, rows, out, g, raw<T>(bias_parts_) + block * out);
-    if (!weight_parts_.defined()) return;
-    T* const part = raw<T>(weight_parts_) + block * in * out;
-    if (dense_.output_first) return multiply<T>({out, in, rows, incoming.transposed(), inputs, {part, in}});
-    multiply<T>({in, out, rows, inputs.transposed(), incoming, {part, out}});
+    const auto for_input_and_bias = [&] {
+      if (dx) multiply<T>({rows, in, out, incoming, dense_.matrix<T>().transposed(), {dx, in}});
+      if (bias_parts_.defined()) fold(kernels::Fold::sum, 1, rows, out, g, raw<T>(bias_parts_) + block * out);
+    };
+    const auto for_weight = [&] {
+      T* const part = raw<T>(weight_parts_) + block * in * out;
+      if (dense_.output_first) return multiply<T>({out, in, rows, incoming.transposed(), inputs, {part, in}});
+      multiply<T>({in, out, rows, inputs.transposed(), incoming, {part, out}});
+    };
+    if (!weight_parts_.defined()) return for_input_and_bias();
+    // Where a block has many threads, half of them for each product repeat less packing than all for both.
+    constexpr int64_t many_threads = 4;
+    const double nanoseconds = cost::product<T>(2.0 * rows * in * out);
+    if (dx && blocks_.count() > 1 && threads_for(nanoseconds) >= many_threads)
+      return parallel_each(2, nanoseconds, [&](int64_t i) { i == 0 ? for_input_and_bias() : for_weight(); });
+    for_input_and_bias();
+    for_weight();
   }
   /// Hands the sums of the blocks' parts to the tape.
   void finish();
