@@ -64,12 +64,17 @@ TEST_CASE("Adam's first step moves by lr, whatever the gradient's size") {
 }
 
 TEST_CASE("moments that decay never rest among the denormals") {
-  const Tensor p = parameter(ones({19}));
-  Adam optimizer({p}, {.beta1 = 0.9, .beta2 = 0.9});
-  step_with_gradient(optimizer, 1e-15);
-  for (int step = 0; step < 600; ++step) step_with_gradient(optimizer, 0);
-  CHECK(l2_norm(optimizer.state().at("0.exp_avg")) == 0);
-  CHECK(l2_norm(optimizer.state().at("0.exp_avg_sq")) == 0);
+  for (const std::string& set : instruction_sets()) {
+    INFO(set);
+    set_instruction_set(set);
+    const Tensor p = parameter(ones({19}));
+    Adam optimizer({p}, {.beta1 = 0.9, .beta2 = 0.9});
+    step_with_gradient(optimizer, 1e-15);
+    for (int step = 0; step < 600; ++step) step_with_gradient(optimizer, 0);
+    CHECK(l2_norm(optimizer.state().at("0.exp_avg")) == 0);
+    CHECK(l2_norm(optimizer.state().at("0.exp_avg_sq")) == 0);
+  }
+  set_instruction_set(instruction_sets().front());
 }
 
 TEST_CASE("groups have their own rates and decay, and follow set_lr in proportion") {
