@@ -7,7 +7,6 @@
 
 #include "export/inference.hpp"
 #include "operators.hpp"
-#include "predictions.hpp"
 #include "spellings.hpp"
 
 namespace xtape {
@@ -95,7 +94,7 @@ void export_onnx(const Module& module, const std::vector<std::pair<std::string, 
 void export_onnx(const Model& model, const std::filesystem::path& path) {
   using namespace exporting;
   const Encoding& encoding = model.encoding();
-  const bool has_columns = data::reads_tables(encoding);
+  const bool has_columns = encoding.has_columns();
   require_finite_weights(model.network());
   const Graph graph =
       trace_at_any_size([&](auto& inputs) { return infer(model, inputs[0]); },

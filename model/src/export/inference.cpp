@@ -5,7 +5,6 @@
 
 #include "encoded_rows.hpp"
 #include "input_formulas.hpp"
-#include "predictions.hpp"
 
 namespace xtape::exporting {
 namespace {
@@ -83,7 +82,7 @@ Tensor encode_columns(const std::vector<Feature>& features, const Tensor& raw, D
 }
 
 Tensor encode(const Encoding& encoding, const Tensor& raw, DType dtype) {
-  if (data::reads_tables(encoding)) return encode_columns(encoding.inputs, raw, dtype);
+  if (encoding.has_columns()) return encode_columns(encoding.inputs, raw, dtype);
   if (encoding.vocabulary > 0) return raw;
   if (encoding.inputs.empty()) return raw.to(dtype);
   std::vector<double> means, scales;
@@ -103,7 +102,7 @@ Tensor infer(const Model& model, const Tensor& raw, const Context& context) {
 
 Tensor raw_example(const Encoding& encoding, DType dtype) {
   const Shape shape = encoding.input.with(0, 1);
-  if (data::reads_tables(encoding)) return zeros(shape.with(-1, std::ssize(encoding.inputs)), DType::float64);
+  if (encoding.has_columns()) return zeros(shape.with(-1, std::ssize(encoding.inputs)), DType::float64);
   return zeros(shape, encoding.vocabulary > 0 ? DType::int64 : dtype);
 }
 

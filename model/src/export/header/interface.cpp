@@ -2,7 +2,6 @@
 
 #include <xtape/check.hpp>
 
-#include "predictions.hpp"
 #include "steps.hpp"
 
 namespace xtape::exporting {
@@ -55,7 +54,7 @@ std::string output_type(const std::string& name, const Shape& shape, const Encod
         "  output.index = static_cast<std::size_t>(std::max_element(last, last + {}) - last);\n"
         "  output.label = classes[output.index];\n",
         shape.elements() - shape.back(), shape.back());
-  } else if (data::reads_tables(encoding)) {
+  } else if (encoding.has_columns()) {
     std::set<std::string> taken;
     fill = fmt::format("  double values[{}];\n  run(values);\n", shape.elements());
     for (size_t i = 0; const std::string& column : encoding.output_names()) {
@@ -150,7 +149,7 @@ std::string array_functions(Code& code, const Model& model) {
 
 std::string add_interface(Code& code, const Model& model) {
   const Encoding& encoding = model.encoding();
-  const bool is_series = encoding.kind == DataKind::series, has_columns = data::reads_tables(encoding);
+  const bool is_series = encoding.kind == DataKind::series, has_columns = encoding.has_columns();
   std::string text = has_columns ? row_type(code, is_series ? "Row" : "Input", encoding.inputs)
                                  : array_type("Input", encoding.input.with(0, 1), encoding.vocabulary > 0);
   if (encoding.classifies())
