@@ -79,8 +79,9 @@ Objective Learner::objective() const {
 
 void Learner::blend() {
   if (!blends()) return;
-  paths_.blend(sample_of(problem.choosing, sample_rows), unseen_by_network(), problem.data.encoding,
-               criterion);
+  constexpr int64_t ample_outputs = 300'000;  // of many classes, fewer rows tell as much
+  const int64_t rows = std::clamp<int64_t>(ample_outputs / problem.plan.output()[1], 100, sample_rows);
+  paths_.blend(sample_of(problem.choosing, rows), unseen_by_network(), problem.data.encoding, criterion);
 }
 
 Predict Learner::unseen_by_network() const {

@@ -28,24 +28,23 @@ class FoldedRegression {
     trained_on_ = weights - held_out_;
   }
 
-  /// Goes on from the last fit, and returns the loss out of fold.
-  double fit(double penalty, int64_t iterations) {
+  /// Goes on from the last fit, and returns each fold's loss on its own rows.
+  Tensor fit(double penalty, int64_t iterations) {
     LBFGS({weight_, bias_}, {.max_iterations = iterations, .history = 10, .gradient_tolerance = 1e-6})
-        .minimize([&] { return (sum(losses() * trained_on_) + penalty / 2 * sum(weight_ * weight_)) / shape_[0]; });
-    return sum(losses() * held_out_).item();
+        .minimize([&] {
+          const Tensor penalties = penalty * sum(weight_ * weight_) + least_penalty() * sum(bias_ * bias_);
+          return (sum(losses() * trained_on_) + penalties / 2) / shape_[0];
+        });
+    return sum(losses() * held_out_, 0);
   }
 
-  Ensemble models(DType dtype) const {
-    const KeepGenerator callers;
-    const std::vector<Tensor> weights = chunk(detach(weight_), shape_[1]), biases = chunk(detach(bias_), shape_[1]);
-    Ensemble all;
-    for (int64_t fold = 0; fold < shape_[1]; ++fold) {
-      Linear& model = all.add(Linear(centre_.size(), shape_[2]));
-      model.to(dtype);
-      model.weight.assign(weights[fold].to(dtype));
-      model.bias.assign((biases[fold] - matmul(weights[fold], centre_)).to(dtype));
-    }
-    return all;
+  /// Classes that a few rows keep apart, or that a fold lacks, would draw the weights out for ever.
+  double least_penalty() const { return y_.dtype() == DType::int64 ? 0.1 : 1e-4; }
+
+  void copy_to(Linear& model, int64_t fold) const {
+    const Tensor weight = chunk(weight_, shape_[1])[fold], bias = chunk(bias_, shape_[1])[fold];
+    model.weight.assign(weight.to(model.weight.dtype()));
+    model.bias.assign((bias - matmul(weight, centre_)).to(model.bias.dtype()));
   }
 
  private:
@@ -65,12 +64,10 @@ class FoldedRegression {
 }  // namespace
 
 Ensemble fit_linear(const Batch& rows, int64_t outputs, int64_t folds) {
-  // The work of one pass is in multiply-adds, and an output's loss costs about thirty. A linear model needs few
-  // rows, and a small problem can afford to converge.
+  // The work of one pass is in multiply-adds, and an output's loss costs about thirty. A linear model needs
+  // few rows, and a small problem can afford to converge.
   constexpr int64_t most_weights = 500'000, loss_work = 30, pass_work = 5'000'000, ample_rows = 2000;
   constexpr double penalty_step = 3, least_gain = 1e-3;
-  // Classes that a few rows keep apart would draw the weights out for ever.
-  const double least_penalty = rows.y.dtype() == DType::int64 ? 0.1 : 1e-4;
   const int64_t row_work = folds * outputs * (rows.x.shape()[1] + loss_work);
   if (row_work > most_weights) return {};
   const Batch used = sample_of(examples_in(rows), std::max(pass_work / row_work, ample_rows));
@@ -78,13 +75,23 @@ Ensemble fit_linear(const Batch& rows, int64_t outputs, int64_t folds) {
   const int64_t iterations = std::clamp<int64_t>(10 * pass_work / (count * row_work), 10, 60);
 
   FoldedRegression regression(used, outputs, folds);
-  Ensemble best;
-  double least_loss = HUGE_VAL, penalty = 10.0 * count;
+  const KeepGenerator callers;
+  Ensemble best(folds, [&] { return Linear(rows.x.shape()[1], outputs); });
+  best.to(rows.x.dtype());
+  std::vector<double> least_losses(folds, HUGE_VAL);
   // Far above the right penalty the loss hardly moves, so the search gives up only well below its start.
-  for (int idle = 0; penalty > least_penalty && (idle < 2 || penalty > count / 30.0); penalty /= penalty_step) {
-    const double loss = regression.fit(penalty, iterations);
-    idle = loss < (1 - least_gain) * least_loss ? 0 : idle + 1;
-    if (loss < least_loss) least_loss = loss, best = regression.models(rows.x.dtype());
+  double penalty = 10.0 * count;
+  for (int idle = 0; penalty > regression.least_penalty() && (idle < 2 || penalty > count / 30.0);
+       penalty /= penalty_step) {
+    const Tensor own = regression.fit(penalty, iterations), of_others = sum(own) - own;
+    ++idle;
+    for (int64_t fold = 0; fold < folds; ++fold) {
+      const double loss = of_others[fold].item();
+      if (loss < (1 - least_gain) * least_losses[fold]) idle = 0;
+      if (loss > least_losses[fold]) continue;
+      least_losses[fold] = loss;
+      regression.copy_to(static_cast<Linear&>(best[fold]), fold);
+    }
   }
   return best;
 }

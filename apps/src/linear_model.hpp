@@ -6,8 +6,8 @@
 
 namespace xtape::cli {
 
-/// A Linear for each fold, fitted without it, with the penalty that does best out of fold. No members if there
-/// are too many weights. `rows` has x [N, D], y, "group" and perhaps "weight".
+/// A Linear for each fold, fitted without it, with the penalty that does best on the other folds. No members
+/// if there are too many weights. `rows` has x [N, D], y, "group" and perhaps "weight".
 Ensemble fit_linear(const Batch& rows, int64_t outputs, int64_t folds);
 
 }  // namespace xtape::cli

@@ -47,6 +47,41 @@ Tensor shifts_to_the_mean(const Tensor& errors, const Encoding& encoding) {
   return Tensor(shifts, {shifts.size()}).to(errors.dtype());
 }
 
+/// A few rows cannot tell the shares exactly, so they are drawn toward this blend, as if by so many more.
+struct Prior {
+  double of_layers = 0.5, rows = 2;
+};
+
+/// What each of the two paths adds to the outputs for some rows.
+struct Blend {
+  Batch rows;
+  Tensor origin, of_layers, of_linear;
+
+  Tensor outputs(const Tensor& shares) const {
+    return origin + shares[0] * of_layers + shares[1] * of_linear;
+  }
+  Blend take(const Tensor& index) const {
+    const Batch answers{.y = rows.y, .others = rows.others};
+    return {answers.take(std::span(index.data<int64_t>(), index.size())), origin[index], of_layers[index],
+            of_linear[index]};
+  }
+
+  /// Each is between 0 and 2.
+  Tensor best_shares(const Prior& prior, const Criterion& criterion) const {
+    const Tensor centre = Tensor({prior.of_layers, 1 - prior.of_layers}, {2}).to(origin.dtype());
+    const Tensor logits = parameter(log(centre / (2 - centre)));
+    // Cross-entropy is in nats already, and a squared error is in about as many once it is divided by itself.
+    const double unit =
+        rows.y.dtype() == DType::int64 ? 1 : criterion(outputs(centre), rows).item() + FLT_MIN;
+    LBFGS({logits}, {.max_iterations = 20, .gradient_tolerance = 1e-4}).minimize([&] {
+      const Tensor shares = 2 * sigmoid(logits), strayed = shares - centre;
+      return criterion(outputs(shares), rows) / unit +
+             prior.rows / rows.y.shape()[0] * sum(strayed * strayed);
+    });
+    return 2 * sigmoid(logits);
+  }
+};
+
 }  // namespace
 
 Batch weighted(Batch batch, const Criterion& criterion) {
@@ -94,28 +129,23 @@ void LinearPaths::blend(const Batch& unseen, const Predict& predict, const Encod
     set_shares(layers, linear);
     return predict(unseen);
   };
-  const Tensor origin = relative_ ? outputs_with(0, 0) : zeros({}, unseen.x.dtype());
+  const Tensor origin = relative_ ? outputs_with(0, 0) : zeros({unseen.x.shape()[0], 1}, unseen.x.dtype());
   const Tensor of_layers = outputs_with(1, 0) - origin, of_linear = outputs_with(0, 1) - origin;
-  const Tensor choice = parameter(full({2}, -std::log(3.0), origin.dtype()));  // both shares start at a half
-  const auto shares = [&] { return 2 * sigmoid(choice); };
-  const auto blended = [&](const Tensor& s) { return origin + s[0] * of_layers + s[1] * of_linear; };
-  // Cross-entropy is in nats already, and a squared error is in about as many once it is divided by itself.
-  const double unit = encoding.classifies() ? 1 : criterion(blended(shares()), unseen).item() + FLT_MIN;
-  // A few rows cannot tell the shares exactly, so they are drawn toward an even blend. A series' windows
-  // overlap, so they count for less, and its line is the safer guide to the future.
-  const Tensor prior = (relative_ ? Tensor({0.25, 0.75}, {2}) : Tensor({0.5, 0.5}, {2})).to(origin.dtype());
-  const double pull = 2.0 * std::max<int64_t>(encoding.horizon, 1) / unseen.x.shape()[0];
-  LBFGS({choice}, {.max_iterations = 30}).minimize([&] {
-    const Tensor s = shares();
-    return criterion(blended(s), unseen) / unit + pull * sum((s - prior) * (s - prior));
-  });
-  const Tensor chosen = shares();
+  const Blend whole{unseen, origin, of_layers, of_linear};
+  // A series' windows overlap, so they count for less, and its line is the safer guide to the future.
+  const Prior prior = relative_ ? Prior{.of_layers = 0.25, .rows = 2.0 * encoding.horizon} : Prior();
+  const int64_t count = std::ssize(paths_);
   // The shares suit one member. The mean of several is right more often, so its logits may be bolder.
-  const double boldness = encoding.classifies() && paths_.size() > 1 ? 1.1 : 1;
-  set_shares(boldness * chosen[0].item(), chosen[1].item());
-  if (std::ranges::none_of(encoding.targets, &Feature::knee)) return;
-  const Tensor shifts = shifts_to_the_mean(unseen.y - blended(chosen), encoding);
-  for (LinearPath* path : paths_) path->shift.assign(shifts);
+  const double boldness = encoding.classifies() && count > 1 ? 1.1 : 1;
+  for (int64_t fold = 0; fold < count; ++fold) {
+    // Chosen without the member's own fold, so that its score there stays honest.
+    const Tensor others = count > 1 ? nonzero(not_equal(remainder(unseen["group"], count), fold)) : Tensor();
+    const Blend used = others.defined() && others.size() > 0 ? whole.take(flatten(others)) : whole;
+    const Tensor shares = used.best_shares(prior, criterion);
+    paths_[fold]->shares.assign(shares * Tensor({boldness, 1.0}, {2}).to(shares.dtype()));
+    if (std::ranges::any_of(encoding.targets, &Feature::knee))
+      paths_[fold]->shift.assign(shifts_to_the_mean(used.rows.y - used.outputs(shares), encoding));
+  }
 }
 
 void LinearPaths::set_shares(double layers, double linear) const {

@@ -21,14 +21,16 @@ Dataset with_groups(const Dataset& examples, const Encoding& encoding, int64_t s
 
 void settle_folds(RunOptions& options, const Dataset& train, bool may_lower) {
   std::set<int64_t> groups;
-  for (int64_t first = 0; first < train.rows() && std::ssize(groups) < options.folds; first += gathered_at_once) {
+  for (int64_t first = 0; first < train.rows() && std::ssize(groups) < options.folds;
+       first += gathered_at_once) {
     const Tensor some = train.gather(first, std::min(first + gathered_at_once, train.rows()))["group"];
     groups.insert(some.data<int64_t>(), some.data<int64_t>() + some.size());
   }
   const int64_t count = std::ssize(groups);
   const bool is_grouped = !options.group.empty();
   require(count >= options.folds || (may_lower && (count > 1 || !is_grouped)), "train",
-          "{} folds need as many {}, and there are only {}", options.folds, is_grouped ? "groups" : "rows", count);
+          "{} folds need as many {}, but the data has {}", may_lower ? 2 : options.folds,
+          is_grouped ? "groups" : "rows", count);
   options.folds = std::min(options.folds, count);
 }
 
@@ -48,7 +50,8 @@ Dataset take_some(Dataset& train, const std::vector<int64_t>& groups) {
   constexpr int64_t ample_rows = 1000;
   const size_t every = std::max<int64_t>(10, train.rows() / ample_rows);
   std::unordered_map<int64_t, size_t> places;
-  for (auto group = groups.rbegin(); group != groups.rend(); ++group) places.try_emplace(*group, places.size());
+  for (auto group = groups.rbegin(); group != groups.rend(); ++group)
+    places.try_emplace(*group, places.size());
   std::vector<int64_t> kept, taken;
   for (int64_t row = 0; row < train.rows(); ++row)
     (places.size() > 1 && places[groups[row]] % every == 0 ? taken : kept).push_back(row);

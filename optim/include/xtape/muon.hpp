@@ -46,7 +46,8 @@ class Muon : public Optimizer {
   std::unordered_set<const void*> others_;
 };
 
-/// The parameters with two axes, except embeddings and the weights of the first and the last layer.
+/// The parameters with two axes, except embeddings, linear paths and the first and the last layer: in an
+/// ensemble, each member's.
 std::vector<Tensor> hidden_matrices(const Module& model);
 
 }  // namespace xtape

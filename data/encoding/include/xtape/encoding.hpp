@@ -13,7 +13,7 @@ namespace xtape {
 enum class DataKind { table, series, text, arrays };
 
 /// How one column of a table, or one position of an array's last axis, is encoded.
-struct Feature {
+struct Feature {  // NOLINT(clang-analyzer-optin.performance.Padding): initialisers count on this order
   enum class Type { number, date, category };
 
   std::string name = {};
