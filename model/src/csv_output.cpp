@@ -83,7 +83,7 @@ void Model::write_csv(const DataSource& source, const TableOptions& options,
     return coverage == 0 ? Interval() : encoding_.interval(batch, coverage);
   };
   bounds_of(empty(encoding_.output.with(0, 0)));  // refuses before anything is read or written
-  const bool from_table = reads_tables(encoding_);
+  const bool from_table = encoding_.has_columns();
   require(from_table || keep.empty(), option("keep"), "only a table has columns to keep");
   const Table table = from_table ? read_table_for(encoding_, source.data, options, keep) : Table();
   const Queries queries = from_table ? queries_of(*this, table, notes) : queries_of(*this, source, notes);

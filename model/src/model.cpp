@@ -36,7 +36,7 @@ Tensor predict_all(const Model& model, const Queries& queries) {
 
 Queries queries_of(const Model& model, const Table& table, Notes* notes) {
   const Encoding& encoding = model.encoding();
-  require(reads_tables(encoding), "predict", "the model was not trained on a table; give it a tensor");
+  require(encoding.has_columns(), "predict", "the model was not trained on a table; give it a tensor");
   Notes made = table.notes;
   const auto make = encoding.kind == DataKind::table ? table_queries : series_queries;
   Queries queries = make(table, encoding, model.network().dtype(), made);
@@ -107,7 +107,7 @@ Tensor Model::predict(const Row& row, Notes* notes) const {
 Tensor Model::predict(const Tensor& x, const Tensor& lengths) const {
   const NoGrad inference;
   const auto predict_all = [this](const data::Queries& queries) { return data::predict_all(*this, queries); };
-  if (!data::reads_tables(encoding_))
+  if (!encoding_.has_columns())
     return data::with_array_queries({.x = x, .lengths = lengths}, encoding_, dtype_, predict_all);
   const Tensor inputs = data::encode_raw_values(x, encoding_, dtype_);
   const auto gather = [&](Dataset::Rows rows) { return Batch{data::take_rows(inputs, rows)}; };
@@ -115,8 +115,7 @@ Tensor Model::predict(const Tensor& x, const Tensor& lengths) const {
 }
 
 Tensor Model::predict_file(const DataSource& source, const TableOptions& options, Notes* notes) const {
-  if (data::reads_tables(encoding_))
-    return predict(data::read_table_for(encoding_, source.data, options), notes);
+  if (encoding_.has_columns()) return predict(data::read_table_for(encoding_, source.data, options), notes);
   return data::predict_all(*this, data::queries_of(*this, source, notes));
 }
 

@@ -13,10 +13,6 @@ Queries queries_of(const Model& model, const Table& table, Notes* notes);
 void for_each_batch(const Model& model, const Queries& queries,
                     const std::function<void(int64_t, const Tensor&)>& visit);
 
-inline bool reads_tables(const Encoding& encoding) {
-  return encoding.kind == DataKind::table || encoding.kind == DataKind::series;
-}
-
 /// The queries in a file of arrays. A model of text has none: it generates.
 Queries queries_of(const Model& model, const DataSource& source, Notes* notes);
 
