@@ -73,7 +73,7 @@ Tensor Convolution::correlate(const Tensor& images, const Tensor& values) const 
           group.multiply(product, group.in, group.out);
         }
       };
-      parallel_for(divide_up(std::ssize(taps), row_unit), nanoseconds / pieces, some_taps);
+      parallel_for_sparingly(divide_up(std::ssize(taps), row_unit), nanoseconds / pieces, some_taps);
     });
   });
   return Internals::view(pieces > 1 ? fold(kernels::Fold::sum, terms, 1) : terms, shape);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <thread>
@@ -63,6 +64,13 @@ class alignas(64) Seat final : public Errand {
     return share.range.run(share.seats);
   }
 
+  /// Whether a thread at another seat of the ring is looking for pieces.
+  bool has_helper() const {
+    for (const Seat* seat = neighbour; seat != this; seat = seat->neighbour)
+      if (seat->is_looking_.load(std::memory_order_relaxed) && seat->state_ == State::done) return true;
+    return false;
+  }
+
   /// The seats of one user's thread form a ring.
   std::atomic<Seat*> neighbour = this;
   Seat* next_spare = nullptr;
@@ -96,6 +104,9 @@ class alignas(64) Seat final : public Errand {
     // A thread in the midst of a loop's body must not start it again: it may hold a lock, or use a
     // thread_local.
     const bool may_help = own_seats.empty();
+    const auto stop_looking = [](Seat* seat) { seat->is_looking_.store(false, std::memory_order_relaxed); };
+    const std::unique_ptr<Seat, decltype(stop_looking)> looking(may_help ? this : nullptr, stop_looking);
+    if (may_help) is_looking_.store(true, std::memory_order_relaxed);
     do {
       for (int spin = 1; spin <= spins_between_yields; ++spin) {
         if (condition()) return true;
@@ -120,7 +131,8 @@ class alignas(64) Seat final : public Errand {
   std::atomic<int> called_in_ = 0;
   Share share_ = {};
   std::exception_ptr error_;
-  Pieces pieces_[2];  // of a loop, and of one within it
+  alignas(64) std::atomic<bool> is_looking_ = false;  // apart from what a waiting thread reads
+  Pieces pieces_[2];                                  // of a loop, and of one within it
 };
 
 std::exception_ptr Share::run() const noexcept {
@@ -183,6 +195,14 @@ constinit decltype(rehearse_shares) rehearse_shares = nullptr;
 int64_t threads_for(double nanoseconds) {
   using namespace sharing;
   return worthwhile(nanoseconds, least_share_nanoseconds, std::ssize(available_seats()));
+}
+
+int64_t parts_for(double nanoseconds) {
+  using namespace sharing;
+  constexpr int64_t most_for_helpers = 4;
+  if (own_seats.size() != 1) return threads_for(nanoseconds);
+  const int64_t pieces = worthwhile(nanoseconds, least_piece_nanoseconds, most_for_helpers);
+  return pieces > 1 && own_seats.front()->has_helper() ? pieces : 1;
 }
 
 void run_shares(int64_t count, double nanoseconds, const std::function<void(int64_t, int64_t)>& body) {

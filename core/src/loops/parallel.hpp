@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 
@@ -13,13 +14,20 @@ namespace xtape {
 constexpr double least_share_nanoseconds = 1000;
 
 /// Rows tend to stay with one thread from one operation to the next, but weights cross between caches
-/// whenever they are shared out, so it takes more work on them to be worth a second thread, or each further one.
-constexpr double discounted_for_weights(double nanoseconds) { return nanoseconds < 10'000 ? 0 : nanoseconds / 2; }
+/// whenever they are shared out, so it takes more work on them to be worth a second thread, or each further
+/// one.
+constexpr double discounted_for_weights(double nanoseconds) {
+  return nanoseconds < 10'000 ? 0 : nanoseconds / 2;
+}
 
 constexpr bool is_worth_sharing(double nanoseconds) { return nanoseconds >= 2 * least_share_nanoseconds; }
 
 /// How many threads a loop of this length would get here.
 int64_t threads_for(double nanoseconds);
+
+/// How many parts to cut a loop into, where each part has a cost of its own: one for each of its threads or,
+/// if others have run out of work meanwhile, a few that those can take.
+int64_t parts_for(double nanoseconds);
 
 /// Splits 0 to `count` into a share for each thread that the loop is worth, and runs them.
 void run_shares(int64_t count, double nanoseconds, const std::function<void(int64_t, int64_t)>& body);
@@ -43,6 +51,14 @@ void parallel_each(int64_t count, double nanoseconds, Body body) {
   parallel_for(count, nanoseconds, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) body(i);
   });
+}
+
+/// The same as `parallel_for`, for a body that repeats some work at every call, and so is called few times.
+template <class Body>
+void parallel_for_sparingly(int64_t count, double nanoseconds, Body body) {
+  const int64_t parts = std::min(count, is_worth_sharing(nanoseconds) ? parts_for(nanoseconds) : 1);
+  parallel_for(parts, nanoseconds,
+               [&](int64_t begin, int64_t end) { body(count * begin / parts, count * end / parts); });
 }
 
 /// Calls `body(first, count)` on runs of elements. Runs start at multiples of 256, so an element meets the

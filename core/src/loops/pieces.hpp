@@ -14,7 +14,7 @@ namespace xtape::sharing {
 
 /// A piece is long enough to repay its data's move to another cache, and short enough to leave little to wait
 /// for.
-constexpr double least_piece_nanoseconds = 20'000;
+constexpr double least_piece_nanoseconds = 50'000;
 constexpr int64_t most_pieces = 8;
 
 class Seat;

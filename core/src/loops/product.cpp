@@ -58,7 +58,7 @@ void multiply_in_strips(kernels::Operands operands, const kernels::Product<T>& g
   // A weight's gradient is first cut as its update will be, by rows.
   const bool weight_gradient = p.a.row_stride == 1 && p.m >= 96;
   const Tensor packed = is_worth_packing_a(operands, p) ? pack_a(operands, p) : Tensor();
-  const ProductGrid<T> grid(p, threads_for(nanoseconds), weight_gradient);
+  const ProductGrid<T> grid(p, parts_for(nanoseconds), weight_gradient);
   parallel_for(grid.strips(), nanoseconds,
                [&](int64_t begin, int64_t end) { grid.each_part(begin, end, run); });
 }

@@ -13,15 +13,16 @@ namespace xtape {
 template <class T>
 class ProductGrid {
  public:
-  ProductGrid(const kernels::Product<T>& p, int64_t threads, bool must_cut_rows)
+  ProductGrid(const kernels::Product<T>& p, int64_t rectangles, bool must_cut_rows)
       : p_(p),
         rows_{p.m, row_unit, std::max<int64_t>(p.m / row_unit, 1)},
         columns_{p.n, column_unit, std::max<int64_t>((p.n + column_unit / 2) / column_unit, 1)} {
     // Each rectangle reads its rows of a and its columns of b, so the squarest reads the least.
     double least_read = HUGE_VAL;
-    for (int64_t bands = must_cut_rows && threads > 1 ? 2 : 1; bands <= threads; ++bands) {
-      if (threads % bands != 0) continue;
-      const int64_t down = std::min(bands, rows_.units), across = std::min(threads / bands, columns_.units);
+    for (int64_t bands = must_cut_rows && rectangles > 1 ? 2 : 1; bands <= rectangles; ++bands) {
+      if (rectangles % bands != 0) continue;
+      const int64_t down = std::min(bands, rows_.units),
+                    across = std::min(rectangles / bands, columns_.units);
       const double read = 1.0 * p.m / down + 1.0 * p.n / across;
       if (read <= least_read) least_read = read, rows_.parts = down, columns_.parts = across;
     }

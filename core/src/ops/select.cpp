@@ -42,7 +42,7 @@ struct PickedRows {
     const bool divisible = take || outer > 1 || inner >= 16;
     with_type(part.dtype(), [&]<class T>(T) {
       const double nanoseconds = divisible ? cost::picked_rows.of<T>(part.size(), outer * picks) : 0;
-      parallel_for(outer * rows, nanoseconds, [&](int64_t begin, int64_t end) {
+      parallel_for_sparingly(outer * rows, nanoseconds, [&](int64_t begin, int64_t end) {
         for (int64_t block = begin / rows; block * rows < end; ++block) {
           const int64_t first = std::max<int64_t>(begin - block * rows, 0);
           const int64_t last = std::min(end - block * rows, rows);
@@ -82,7 +82,7 @@ struct PickedElements {
                      [&](int64_t begin, int64_t end) { run(begin * picks, end * picks, 0, inner, add); });
       } else {
         constexpr int64_t columns = 64;  // so that threads seldom write to one cache line
-        parallel_for(divide_up(inner, columns), nanoseconds, [&](int64_t begin, int64_t end) {
+        parallel_for_sparingly(divide_up(inner, columns), nanoseconds, [&](int64_t begin, int64_t end) {
           run(0, outer * picks, begin * columns, std::min(end * columns, inner), add);
         });
       }
