@@ -14,9 +14,10 @@ namespace {
 /// The models of all folds as one problem, so that one product serves them all.
 class FoldedRegression {
  public:
-  FoldedRegression(const Batch& rows, int64_t outputs, int64_t folds)
-      : shape_{rows.x.shape()[0], folds, outputs},
-        centre_(mean(rows.x.to(DType::float64), 0)),
+  FoldedRegression(const Batch& rows, int64_t outputs, int64_t folds, Toward toward)
+      : toward_(toward),
+        shape_{rows.x.shape()[0], folds, outputs},
+        centre_(mean(rows.x.to(DType::float64), 0) * (toward == Toward::zero ? 0 : 1)),
         x_(rows.x.to(DType::float64) - centre_),
         y_(rows.y.rank() == 1 ? broadcast_to(unsqueeze(rows.y, 1), {shape_[0], folds})
                               : unsqueeze(rows.y.to(DType::float64), 1)),
@@ -32,7 +33,8 @@ class FoldedRegression {
   Tensor fit(double penalty, int64_t iterations) {
     LBFGS({weight_, bias_}, {.max_iterations = iterations, .history = 10, .gradient_tolerance = 1e-6})
         .minimize([&] {
-          const Tensor penalties = penalty * sum(weight_ * weight_) + least_penalty() * sum(bias_ * bias_);
+          const Tensor penalties = penalty * sum(weight_ * weight_) +
+                                   (toward_ == Toward::zero ? penalty : least_penalty()) * sum(bias_ * bias_);
           return (sum(losses() * trained_on_) + penalties / 2) / shape_[0];
         });
     return sum(losses() * held_out_, 0);
@@ -56,6 +58,7 @@ class FoldedRegression {
     return sum(errors * errors, -1) / 2;
   }
 
+  Toward toward_;
   Shape shape_;  // [rows, folds, outputs]
   Tensor centre_, x_, y_, weight_, bias_;
   Tensor held_out_, trained_on_;  // [rows, folds]: a row's weight in one, and 0 in the other
@@ -63,7 +66,7 @@ class FoldedRegression {
 
 }  // namespace
 
-Ensemble fit_linear(const Batch& rows, int64_t outputs, int64_t folds) {
+Ensemble fit_linear(const Batch& rows, int64_t outputs, int64_t folds, Toward toward) {
   // The work of one pass is in multiply-adds, and an output's loss costs about thirty. A linear model needs
   // few rows, and a small problem can afford to converge.
   constexpr int64_t most_weights = 500'000, loss_work = 30, pass_work = 5'000'000, ample_rows = 2000;
@@ -74,7 +77,7 @@ Ensemble fit_linear(const Batch& rows, int64_t outputs, int64_t folds) {
   const int64_t count = used.x.shape()[0];
   const int64_t iterations = std::clamp<int64_t>(10 * pass_work / (count * row_work), 10, 60);
 
-  FoldedRegression regression(used, outputs, folds);
+  FoldedRegression regression(used, outputs, folds, toward);
   const KeepGenerator callers;
   Ensemble best(folds, [&] { return Linear(rows.x.shape()[1], outputs); });
   best.to(rows.x.dtype());

@@ -105,7 +105,7 @@ Ensemble LinearPaths::fit(const Batch& sample, const Encoding& encoding, const C
   const Batch rows = weighted(sample, criterion);
   const int64_t count = std::ssize(paths_);
   Ensemble models = fit_linear(relative_ ? as_changes(rows, *relative_, encoding) : rows, encoding.output[1],
-                               count > 1 ? count : usual_folds);
+                               count > 1 ? count : usual_folds, relative_ ? Toward::zero : Toward::the_mean);
   for (int64_t path = 0; path < count && models.size() > 0; ++path) {
     // A lone network takes the mean of the folds' models.
     for (const char* name : {"weight", "bias"}) {

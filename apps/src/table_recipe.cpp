@@ -17,7 +17,7 @@ namespace {
 std::string blocks(const Prepared& data) {
   const bool is_large =
       data.train.rows() > 30'000 || (data.encoding.output[1] > 10 && data.train.rows() > 2000);
-  const int64_t width = is_large ? 64 : 32;
+  const int64_t width = is_large ? 48 : 32;
   return fmt::format(
       "  linear({})\n  repeat(2, residual(layer_norm(), feed_forward({}, dropout=0.2)))\n  linear()", width,
       4 * width);
@@ -74,8 +74,10 @@ std::string table_network(const Prepared& data) {
 }
 
 void complete_table_recipe(RunOptions& options, const Prepared& data, const NetworkPlan& plan) {
-  // Forty epochs, but enough steps for a small table, and for a large one no more rows than it can use.
-  constexpr int64_t usual_epochs = 40, least_steps = 200, ample_rows = 2'000'000, least_epochs = 4;
+  // A small table needs enough steps. A large one needs fewer epochs, so its work grows as the root of its
+  // rows.
+  constexpr double usual_epochs = 40, large_rows = 4000, least_epochs = 3;
+  constexpr int64_t least_steps = 200;
   constexpr double measurements = 25, patience = 8;  // these networks overfit early, and never recover
   constexpr double averaged_share = 1.0 / 15;        // of the run, over which the weights are averaged
   if (!plan.has("linear_path")) return;
@@ -86,7 +88,8 @@ void complete_table_recipe(RunOptions& options, const Prepared& data, const Netw
   // Muon's work is the same for any batch, so batches grow with the table.
   unless_set(options.batch, std::clamp<int64_t>(3 * std::sqrt(rows), 16, 512));
   const int64_t epoch = steps_per_epoch(rows, options.batch);
-  const int64_t epochs = std::clamp(ample_rows / rows, least_epochs, usual_epochs);
+  const int64_t epochs =
+      std::llround(std::clamp(usual_epochs * std::sqrt(large_rows / rows), least_epochs, usual_epochs));
   if (options.epochs <= 0) unless_set(options.steps, std::max(epochs * epoch, least_steps));
   const double steps = options.epochs > 0 ? 1.0 * options.epochs * epoch : options.steps;
   unless_set(options.measure_every,
