@@ -2,6 +2,7 @@
 #include <barrier>
 #include <thread>
 
+#include <xtape/arrays.hpp>
 #include <xtape/tokens.hpp>
 
 #include "fit_support.hpp"
@@ -23,6 +24,7 @@ class ThreadRank : public Ranks {
   int rank() const override { return rank_; }
   int count() const override { return static_cast<int>(meeting_.offers.size()); }
   void sum(const Tensor& values) override {
+    ++sums;
     meeting_.offers[rank_] = values;
     meeting_.all_here.arrive_and_wait();
     Tensor total = zeros(values.shape(), values.dtype());
@@ -33,6 +35,7 @@ class ThreadRank : public Ranks {
   void abort(const std::string& message, int) override { last_words = message; }
 
   std::string last_words;
+  int sums = 0;
 
  private:
   Meeting& meeting_;
@@ -177,4 +180,39 @@ TEST_CASE("a sparse table trains on ranks, with clipping and a stop, as in one p
   std::vector<Tensor> shared(3);
   on_ranks(3, [&](Ranks& ranks) { shared[ranks.rank()] = train({.ranks = &ranks}).first; });
   for (const Tensor& weight : shared) CHECK(near(weight, alone, 1e-9));
+}
+
+TEST_CASE("a step takes two sums over the ranks") {
+  std::vector<int> sums_so_far;
+  on_ranks(2, [&](Ranks& ranks) {
+    exact_exercise().run({.steps = 4, .measure_every = 4, .ranks = &ranks, .on_step = [&](const FitStatus&) {
+                            if (ranks.rank() == 0)
+                              sums_so_far.push_back(static_cast<ThreadRank&>(ranks).sums);
+                          }});
+  });
+  CHECK(sums_so_far.at(2) - sums_so_far.at(0) == 2 * 2);
+}
+
+TEST_CASE("ranks follow an objective whose terms and gradients change from step to step") {
+  const auto train = [](Ranks* ranks) {
+    manual_seed(3);
+    Embedding table(40, 2, {.sparse = true});
+    table.to(DType::float64);
+    const Tensor ids = randint(0, 30, {18}), shift = parameter(ones({2}));
+    Adam optimizer({table.weight, shift}, {.lr = 0.1, .weight_decay = 0.1});
+    int step = 0;
+    const Objective objective = [&](const Batch& batch) {
+      const Tensor rows = table(batch["id"]);
+      if (step % 3 == 0) return mean(sin(linear(rows, table.weight)));
+      if (step % 3 == 1) return mean(sin(rows));
+      return mse_loss(rows + shift.to(DType::float64), zeros_like(rows)) + l1_loss(rows, ones_like(rows));
+    };
+    fit(table, Dataset::of({{"id", ids}}), optimizer,
+        {.objective = objective, .steps = 8, .batch = 5, .ranks = ranks, .on_step = [&](auto&) { ++step; }});
+    return concat({flatten(table.weight), shift.to(DType::float64)});
+  };
+  const Tensor alone = train(nullptr);
+  std::vector<Tensor> shared(4);
+  on_ranks(4, [&](Ranks& ranks) { shared[ranks.rank()] = train(&ranks); });
+  for (const Tensor& weights : shared) CHECK(near(weights, alone, 1e-5));
 }

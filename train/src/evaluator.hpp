@@ -13,7 +13,7 @@ namespace xtape {
 /// A run's loss or objective on batches, and the reason when that is not finite.
 class Evaluator {
  public:
-  Evaluator(const Module& module, const FitOptions& options, const Peers& peers)
+  Evaluator(const Module& module, const FitOptions& options, Peers& peers)
       : module_(module), options_(options), peers_(peers) {}
 
   /// Adds this rank's share of the global batch's gradient to the parameters', and returns that batch's loss.
@@ -30,7 +30,7 @@ class Evaluator {
 
   const Module& module_;
   const FitOptions& options_;
-  const Peers& peers_;
+  Peers& peers_;
 };
 
 }  // namespace xtape

@@ -89,14 +89,14 @@ class Trainer {
     if (options_.schedule) optimizer_.set_lr(options_.schedule(status_.step));
     const PooledLoss loss =
         evaluator_.differentiate(sampler.begin_step(status_.step, peers_.rank(), peers_.count()));
-    peers_.add_gradients(parameters_);
+    stopping_ = peers_.add_gradients(parameters_, options_.should_stop && options_.should_stop());
     if (!std::isfinite(loss.value())) diagnose(sampler);
-    if (!std::isfinite(optimizer_.clipped_step(options_.clip > 0 ? options_.clip : HUGE_VAL))) diagnose(sampler);
+    if (!std::isfinite(optimizer_.clipped_step(options_.clip > 0 ? options_.clip : HUGE_VAL)))
+      diagnose(sampler);
     if (average_) average_->update();
     ++status_.step;
     status_.loss = loss.value();
     train_loss_.add(loss);
-    stopping_ = peers_.any(options_.should_stop && options_.should_stop());
   }
 
   // The weights have not moved yet, so the step can be replayed. Every rank replays every slice.
@@ -221,7 +221,7 @@ class Trainer {
   Optimizer& optimizer_;
   const FitOptions& options_;
   const std::vector<Tensor> parameters_ = optimizer_.parameters();
-  const Peers peers_{options_.ranks};
+  Peers peers_{options_.ranks};
   const Evaluator evaluator_{module_, options_, peers_};
   Weights weights_{module_, optimizer_};
   std::optional<MovingAverage> average_;
