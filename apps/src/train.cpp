@@ -33,11 +33,14 @@ class Run {
         ranks_(ranks),
         settings_(std::move(settings)),
         learner_(std::move(options), inherit),
-        optimizer_(find_optimizer(options_.optimizer).make(learner_.network, options_.lr, options_.weight_decay)) {
+        optimizer_(
+            find_optimizer(options_.optimizer).make(learner_.network, options_.lr, options_.weight_decay)) {
     if (!settings_.contains(options_key)) settings_[options_key] = to_json_text(options_);
   }
 
-  void start_from(const std::string& model) { learner_.network.load_state(Model::load(model).network().state()); }
+  void start_from(const std::string& model) {
+    learner_.network.load_state(Model::load(model).network().state());
+  }
 
   void announce(const RunFiles& files) const {
     const Prepared& data = problem_.data;
@@ -77,7 +80,7 @@ class Run {
                        .schedule = warmup_cosine(options_.lr, options_.warmup, options_.steps),
                        .warmup = options_.warmup,
                        .clip = options_.clip,
-.average = options_.average,
+                       .average = options_.average,
                        .checkpoint = files.checkpoint,
                        .checkpoint_seconds = session_.checkpoint_seconds,
                        .resume = !files.checkpoint.empty(),
@@ -137,8 +140,9 @@ class Run {
         fmt::format("{} ({} rows): {} · {} parameters · step {} of {}", heading, grouped(metrics.rows),
                     metrics.line(), grouped(parameters), grouped(status.best->step), grouped(status.step));
     if (!is_written) {
-      const std::string report = draw_report({problem_name(options_), subtitle, status, evaluation.answers,
-                                              problem_.data.encoding, brief_importance(judge, examples, predict)});
+      const std::string report =
+          draw_report({problem_name(options_), subtitle, status, evaluation.answers, problem_.data.encoding,
+                       brief_importance(judge, examples, predict)});
       learner_.finish();
       save_model(files, learner_.network.state());
       write_file(files.report, report);
@@ -153,7 +157,8 @@ class Run {
                               {"valid", learner_.is_tested() ? metrics.json() : Json()}}));
     }
     print(judge.compare(heading, metrics, examples, learner_.baselines(judge)));
-    print(fmt::format("Saved the weights of step {} in {}\n", grouped(status.best->step), files.folder.string()));
+    print(fmt::format("Saved the weights of step {} in {}\n", grouped(status.best->step),
+                      files.folder.string()));
   }
 
   const Stopwatch running_;
@@ -200,12 +205,19 @@ int resume(const SessionOptions& session, Ranks* ranks) {
     fail(ErrorCode::io, session.folder,
          "there is no checkpoint here, so nothing to resume: start with `xtape train`");
   Settings settings = read_checkpoint_settings(files.checkpoint);
-  RunOptions options = run_options_from(settings[options_key]);
-  find_data(options, settings, files.folder);
-
-  // The run's model has the encoding that it began with, whatever today's rules would fit.
-  const bool has_model = exists(files.model) || !options.init.empty();
-  Run run(options, settings, has_model ? files.model.string() : "", session, ranks);
+  Run run = [&] {
+    try {
+      RunOptions options = run_options_from(settings[options_key]);
+      find_data(options, settings, files.folder);
+      // The run's model has the encoding that it began with, whatever today's rules would fit.
+      const bool has_model = exists(files.model) || !options.init.empty();
+      return Run(options, settings, has_model ? files.model.string() : "", session, ranks);
+    } catch (const Error&) {
+      // `fit` has yet to verify the checkpoint, and damage to its settings may be the real cause.
+      verify_seal(files.checkpoint, read_safetensors(files.checkpoint));
+      throw;
+    }
+  }();
   if (leads(ranks)) {
     note(exists(files.report) ? "This run has finished, and is left as it is" : "Resuming " + session.folder);
     sweep_partial_files(files.folder);

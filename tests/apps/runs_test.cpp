@@ -135,3 +135,10 @@ TEST_CASE("a short run on a long text validates on a part of it") {
   CHECK(run.ended(0, {"evenly spaced"}));
   CHECK(run.json()["valid"]["rows"] < 12000);
 }
+
+TEST_CASE("damage to a checkpoint's settings is reported as damage") {
+  const Workplace place;
+  place.must(small_run + "--steps 5 --out run");
+  CHECK(place.shell("LC_ALL=C sed -i 's/houses.csv/mouses.csv/g' run/checkpoint.safetensors && $X resume run")
+            .ended(1, {"E_DATA", "damaged"}));
+}

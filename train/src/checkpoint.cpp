@@ -63,7 +63,9 @@ void require_unchanged(const std::filesystem::path& checkpoint, Settings then, S
 }  // namespace
 
 Settings read_checkpoint_settings(const std::filesystem::path& checkpoint) {
-  return Checkpoint::read(checkpoint).settings;
+  const Settings metadata = read_safetensors_header(checkpoint).metadata;
+  check_checkpoint_version(checkpoint, metadata);
+  return take_under(metadata, "settings.");
 }
 
 Checkpoint Checkpoint::read(const std::filesystem::path& path) {
