@@ -32,12 +32,6 @@ void print(std::string_view result) {
 
 void write_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-std::string grouped(int64_t count) {
-  std::string digits = std::to_string(count);
-  for (auto at = std::ssize(digits) - 3; at > (count < 0 ? 1 : 0); at -= 3) digits.insert(at, 1, ',');
-  return digits;
-}
-
 std::string rounded(double value) {
   if (std::isnan(value)) return "undefined";
   const bool whole = std::abs(value) >= 1e3 && std::abs(value) < 1e12;
@@ -45,7 +39,8 @@ std::string rounded(double value) {
 }
 
 std::string printable(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 127; }, '?');
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' ' || c == 127; }, '?');
   return text;
 }
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include <xtape/numerals.hpp>
+
 namespace xtape::cli {
 
 /// Thrown when whoever read stdout has gone, as `head` does: the command then ends quietly.
@@ -21,8 +23,7 @@ void write_stderr(std::string_view text);
 
 inline void note(const std::string& line) { write_stderr(line + '\n'); }
 
-/// 1234567 as "1,234,567".
-std::string grouped(int64_t count);
+using detail::grouped;
 
 /// Four significant digits, and no exponent for everyday magnitudes.
 std::string rounded(double value);

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include <xtape/named_optimizers.hpp>
+#include <xtape/numerals.hpp>
 #include <xtape/registry.hpp>
 
 #include "call.hpp"
@@ -22,7 +23,7 @@ CLI::Validator whole(int64_t least, int64_t most = INT64_MAX) {
   const std::string range =
       most == INT64_MAX ? fmt::format("of at least {}", least) : fmt::format("from {} to {}", least, most);
   return {[=](std::string& text) {
-            const auto number = whole_number(text);
+            const auto number = detail::parse_number<int64_t>(text);
             if (number < least || number > most)
               return fmt::format("expected a whole number {}, got {}", range, text);
             text = std::to_string(*number);
@@ -119,8 +120,8 @@ void add_data_flags(App& app, RunOptions& run) {
   app.add_option("--valid", run.valid.data, "Validation data, of the same kind");
   app.add_option("--valid-labels", run.valid.labels, "Its targets, for an array");
   app.add_option("--valid-lengths", run.valid.lengths, "Its lengths, for an array");
-  add_number(app, "--valid-fraction", run.valid_fraction, "The share held out, without --valid [0.1; 0 for a table with folds]", true,
-             1);
+  add_number(app, "--valid-fraction", run.valid_fraction,
+             "The share held out, without --valid [0.1; 0 for a table with folds]", true, 1);
 }
 
 void add_train(App& app, Call& call, std::string& config) {
@@ -143,11 +144,15 @@ void add_train(App& app, Call& call, std::string& config) {
   train.option_defaults()->group("Network and training (picked from the data by default)");
   add_network_flags(train, call, run.net, run.dtype);
   add_precision_flag(train, run.precision);
-  train.add_option("--folds", run.folds, "Members, each trained without one fold [5 for a table or a series; 1 with --net]")
+  train
+      .add_option("--folds", run.folds,
+                  "Members, each trained without one fold [5 for a table or a series; 1 with --net]")
       ->transform(whole(1, 100));
   train.add_option("--init", run.init, "Start from this model's weights and encoding");
   train.add_option("--loss", run.loss)->check(CLI::IsMember(loss_names()));
-  train.add_option("--optimizer", run.optimizer, "[muon for a table or a series; else, and with --net, adamw]")->check(CLI::IsMember(optimizer_names()));
+  train
+      .add_option("--optimizer", run.optimizer, "[muon for a table or a series; else, and with --net, adamw]")
+      ->check(CLI::IsMember(optimizer_names()));
   add_number(train, "--lr", run.lr, "The peak learning rate", false);
   add_number(train, "--weight-decay", run.weight_decay, "[0.1 for adamw, else 0]", true);
   add_number(train, "--clip", run.clip, "The largest gradient norm; 0 for any", true);
@@ -177,14 +182,16 @@ void add_model_commands(App& app, Call& call) {
                                 "  xtape eval runs/houses-1 test.csv");
   eval.add_option("--labels", model.files.labels, "An array's targets");
   eval.add_flag("--json", model.json, "Print the metrics as one JSON object");
-  eval.add_flag("--importance", model.importance, "Also say how much the loss rises with each column shuffled");
+  eval.add_flag("--importance", model.importance,
+                "Also say how much the loss rises with each column shuffled");
   add_model_data(eval, model);
 
   App& predict = add_model_command(app, call, "predict", "Write a model's predictions as CSV",
                                    "  xtape predict runs/houses-1 new.csv --keep id --out prices.csv");
   add_columns(predict, "--keep", model.keep, "Input columns to copy to the output");
   predict.add_option("--out", model.out, "A CSV or .npy file [stdout]");
-  add_number(predict, "--interval", model.interval, "Add bounds that hold this share of the true values, such as 0.9", false, 1);
+  add_number(predict, "--interval", model.interval,
+             "Add bounds that hold this share of the true values, such as 0.9", false, 1);
   add_model_data(predict, model);
 
   App& generate = add_model_command(app, call, "generate", "Continue a text with a character model",

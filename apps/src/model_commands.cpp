@@ -4,6 +4,7 @@
 
 #include <xtape/check.hpp>
 #include <xtape/model.hpp>
+#include <xtape/numerals.hpp>
 #include <xtape/onnx.hpp>
 
 #include "columns.hpp"
@@ -34,7 +35,7 @@ Shape parse_shape(const std::string& flag, const Names& extents) {
   Shape shape;
   for (const std::string& text : extents) {
     const bool is_batch = shape.empty() && (text == "B" || text == "b" || text == "-1");
-    const std::optional<int64_t> extent = whole_number(text);
+    const std::optional<int64_t> extent = detail::parse_number<int64_t>(text);
     if (!is_batch && extent < 1)
       throw UsageError(
           fmt::format("{} takes B and then positive whole numbers, such as B,16; got \"{}\"", flag, text));
@@ -61,8 +62,9 @@ void eval(const ModelOptions& options) {
   const Judge judge(model.encoding(), find_loss(loss_name(name, model.encoding())), model.network());
   const Predict predict = predictor(model.network());
   constexpr int64_t ample_rows = 20'000;  // each column takes a pass over them
-  const Importance importance =
-      options.importance ? importance_of_columns(judge, thinned(examples, ample_rows), predict) : Importance();
+  const Importance importance = options.importance
+                                    ? importance_of_columns(judge, thinned(examples, ample_rows), predict)
+                                    : Importance();
   const Metrics metrics = judge.evaluate(examples, predict).metrics;
   if (options.json) {
     Json result = metrics.json();
@@ -71,7 +73,8 @@ void eval(const ModelOptions& options) {
   }
   print(judge.compare("The model", metrics, examples, judge.guesses()));
   if (options.importance) print("With a column shuffled, the loss rises by:\n");
-  for (const auto& [column, rise] : importance) print(fmt::format("{:>10.4f}  {}\n", rise, printable(column)));
+  for (const auto& [column, rise] : importance)
+    print(fmt::format("{:>10.4f}  {}\n", rise, printable(column)));
 }
 
 void predict(const ModelOptions& options) {

@@ -1,9 +1,9 @@
 #include "options.hpp"
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include <xtape/check.hpp>
+#include <xtape/numerals.hpp>
 
 namespace xtape::cli {
 
@@ -14,7 +14,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunOptions, task, files, valid, 
                                                 numeric, categorical, window, horizon, context,
                                                 valid_fraction, seed, net, init, dtype, loss, optimizer, lr,
                                                 weight_decay, clip, batch, epochs, steps, warmup,
-                                                measure_every, patience, valid_rows, image_size, known, group, weight, series, balance, folds, chooses_apart, average, precision, refits)
+                                                measure_every, patience, valid_rows, image_size, known, group,
+                                                weight, series, balance, folds, chooses_apart, average,
+                                                precision, refits)
 
 std::string to_json_text(const RunOptions& options) try {
   return nlohmann::json(options).dump();
@@ -30,12 +32,6 @@ RunOptions run_options_from(const std::string& json_text) try {
   return options;
 } catch (const nlohmann::json::exception&) {
   fail(ErrorCode::data, "resume", "the checkpoint does not hold the options of an `xtape train` run");
-}
-
-std::optional<int64_t> whole_number(std::string_view text) {
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 DType dtype_named(const std::string& name) { return name == "float64" ? DType::float64 : DType::float32; }
@@ -57,7 +53,7 @@ TableOptions TableFlags::options() const {
   if (header == "none") {
     options.header = 0;
   } else if (!header.empty()) {
-    options.header = whole_number(header);
+    options.header = detail::parse_number<int64_t>(header);
     if (options.header < 1) throw UsageError("--header takes a line number from 1, or none; got " + header);
   }
   return options;

@@ -37,7 +37,8 @@ struct RunOptions {
   Names targets, ignore, numeric, categorical, known;
   std::string group, weight, series;
   bool balance = false;
-  bool refits = false;  // whether a series' linear path takes in the validation rows, once they have scored it
+  bool refits =
+      false;  // whether a series' linear path takes in the validation rows, once they have scored it
   int64_t window = 0, horizon = 1, context = 0;
   int64_t image_size = ImageOptions().longest_side;
   double valid_fraction = unset;
@@ -87,8 +88,6 @@ struct SummaryOptions {
   Names input, output;
 };
 
-/// The whole number that `text` is, and nothing else.
-std::optional<int64_t> whole_number(std::string_view text);
 /// float32 unless named.
 DType dtype_named(const std::string& name);
 

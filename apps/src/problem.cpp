@@ -2,6 +2,7 @@
 
 #include <xtape/check.hpp>
 #include <xtape/model.hpp>
+#include <xtape/numerals.hpp>
 #include <xtape/random.hpp>
 
 #include "data_files.hpp"
@@ -25,7 +26,10 @@ DataOptions data_options(const RunOptions& o) {
                    .valid_fraction = o.valid_fraction,
                    .seed = static_cast<uint64_t>(o.seed),
                    .dtype = dtype_named(o.dtype),
-.group = o.group, .weight = o.weight, .series = o.series, .known = o.known};
+                   .group = o.group,
+                   .weight = o.weight,
+                   .series = o.series,
+                   .known = o.known};
   if (!o.loss.empty()) data.classify = find_loss(o.loss).predicts == Predicts::classes;
   if (!o.net.empty()) data.ids = o.net.find("embedding(") != std::string::npos;
   return data;
@@ -63,7 +67,7 @@ Problem load_problem(RunOptions& options, const std::string& inherit) {
     if (options.net.empty()) options.net = model->plan.description();
     if (options.dtype.empty()) options.dtype = to_string(model->plan.dtype());
     if (options.loss.empty()) options.loss = model->extra["loss"];
-    const int64_t folds = whole_number(model->extra["folds"]).value_or(1);
+    const int64_t folds = detail::parse_number<int64_t>(model->extra["folds"]).value_or(1);
     if (options.folds != RunOptions::unset && options.folds != folds)
       throw UsageError(fmt::format("--folds must be the model's, which is {}", folds));
     options.folds = folds;
@@ -71,9 +75,11 @@ Problem load_problem(RunOptions& options, const std::string& inherit) {
   const Encoding* given = model ? &model->encoding : nullptr;
   const bool chooses_folds = options.folds == RunOptions::unset;
   unless_set(options.folds, options.net.empty() && !options.targets.empty() ? usual_folds : 1);
-  // Folds score every row. But a forecast is only tested by rows that come after those that it was trained on.
+  // Folds score every row. But a forecast is only tested by rows that come after those that it was trained
+  // on.
   const bool is_series = given ? given->kind == DataKind::series : options.window > 0;
-  options.refits = options.refits || (is_series && options.valid_fraction == RunOptions::unset && options.valid.data.empty());
+  options.refits = options.refits ||
+                   (is_series && options.valid_fraction == RunOptions::unset && options.valid.data.empty());
   unless_set(options.valid_fraction, options.folds > 1 && !is_series ? 0 : DataOptions().valid_fraction);
   Notes notes;
   const DataSource source = data_source(options, given, notes);

@@ -8,6 +8,7 @@
 #include <xtape/tape.hpp>
 
 #include <xtape/names.hpp>
+#include <xtape/trace.hpp>
 
 namespace xtape {
 namespace {
@@ -53,10 +54,7 @@ std::string kind_of(const Tensor& t) {
   return t.defined() ? fmt::format("{} {}", t.dtype(), t.shape()) : "an undefined tensor";
 }
 
-bool same_values(const Tensor& a, const Tensor& b) {
-  const Tensor converted = b.to(a.dtype());
-  return std::ranges::equal(a.bytes(), converted.bytes());
-}
+bool same_values(const Tensor& a, const Tensor& b) { return trace::same_bits(a, b.to(a.dtype())); }
 
 /// Which given tensor goes into which of the module's, and what is left over.
 struct Match {

@@ -5,6 +5,7 @@
 #include <xtape/check.hpp>
 #include <xtape/random.hpp>
 #include <xtape/tape.hpp>
+#include <xtape/trace.hpp>
 
 #include "model_file.hpp"
 
@@ -46,8 +47,7 @@ std::string compare(const Network& network, Network rebuilt) {
 
   // A changed setting, such as an activation, shows only in the outputs.
   const auto output = sample_output(network), expected = sample_output(rebuilt);
-  const bool same =
-      output && expected ? std::ranges::equal(output->bytes(), expected->bytes()) : !output && !expected;
+  const bool same = output && expected ? trace::same_bits(*output, *expected) : !output && !expected;
   return same ? "" : "it gives other outputs";
 }
 

@@ -1,13 +1,13 @@
 #include "layout.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <compare>
 #include <exception>
 #include <map>
 #include <set>
 
 #include <xtape/check.hpp>
+#include <xtape/numerals.hpp>
 
 #include "cells.hpp"
 #include "messages.hpp"
@@ -203,10 +203,8 @@ Suitability suitability(const Sample& sample, const TableHints& hints) {
 }  // namespace
 
 size_t position_named(std::string_view name, size_t width) {
-  name = trim(name);
-  size_t position = 0;
-  const bool whole = std::from_chars(name.data(), name.data() + name.size(), position).ptr == name.end();
-  return whole && position <= width ? position : 0;
+  const size_t position = detail::parse_number<size_t>(trim(name)).value_or(0);
+  return position <= width ? position : 0;
 }
 
 std::vector<std::string> split_at(char mark, std::string_view list) {

@@ -1,6 +1,5 @@
 // Numbers as people write them: 1234.5, 1.234,5, "$1,234.50", (12), 45%.
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <initializer_list>
 
@@ -8,18 +7,15 @@
 #include "keys.hpp"
 #include "unicode.hpp"
 
+#include <xtape/numerals.hpp>
+
 namespace xtape::data {
 namespace {
 
+using detail::parse_number;
 using Spellings = std::initializer_list<std::string_view>;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-template <class Number, class... Format>
-bool reads_whole_text(std::string_view text, Number& value, Format... format) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, format...);
-  return error == std::errc() && end == text.data() + text.size() && std::isfinite(value);
-}
 
 /// Whether the digits around one mark, as in 1.234, could as well be a thousand and more.
 bool may_be_thousands(std::string_view digits) {
@@ -36,17 +32,18 @@ Cell read_plain(std::string_view text) {
   const size_t point = std::min(digits.find('.'), digits.size());
   const bool is_whole = point == digits.size();
   if (digits.size() <= exact_digits && (point == 1 || (point > 1 && digits[0] != '0'))) {
-    if (uint64_t whole = 0; is_whole && reads_whole_text(digits, whole))
-      return {Form::plain, true, static_cast<double>(whole) * (1 - 2 * negative)};
-    if (double value = 0; !is_whole && reads_whole_text(text, value, std::chars_format::fixed)) {
+    if (is_whole) {
+      if (const auto whole = parse_number<uint64_t>(digits))
+        return {Form::plain, true, static_cast<double>(*whole) * (1 - 2 * negative)};
+    } else if (const auto value = parse_number<double>(text, std::chars_format::fixed)) {
       const size_t decimals = digits.size() - point - 1;
       const Form form =
           decimals == 3 && point <= 3 && digits[0] != '0' ? Form::point_or_thousands : Form::point;
-      return {form, decimals == 1 || (decimals > 1 && digits.back() != '0'), value};
+      return {form, decimals == 1 || (decimals > 1 && digits.back() != '0'), *value};
     }
   }
-  double value = 0;
-  return reads_whole_text(text, value) ? Cell{is_whole ? Form::plain : Form::point, false, value} : Cell();
+  const std::optional<double> value = parse_number<double>(text);
+  return value ? Cell{is_whole ? Form::plain : Form::point, false, *value} : Cell();
 }
 
 bool strip_prefix(std::string_view& text, Spellings prefixes) {
@@ -94,8 +91,9 @@ Cell read_marked(std::string_view text, std::string_view exponent) {
   std::string digits;
   const std::optional<char> group_mark = ungroup(has_decimals ? text.substr(0, last) : text, digits);
   if (has_decimals) digits.append(".").append(text.substr(last + 1));
-  Cell cell;
-  if (!group_mark || !reads_whole_text(digits.append(exponent), cell.value)) return {};
+  const std::optional<double> value = parse_number<double>(digits.append(exponent));
+  if (!group_mark || !value) return {};
+  Cell cell{.value = *value};
   if (may_be_thousands(text)) {
     cell.form = text[last] == '.' ? Form::point_or_thousands : Form::comma_or_thousands;
   } else if (has_decimals) {

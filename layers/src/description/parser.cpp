@@ -1,10 +1,10 @@
 #include "parser.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include <xtape/check.hpp>
+#include <xtape/numerals.hpp>
 
 namespace xtape::detail {
 namespace {
@@ -17,13 +17,6 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 bool continues_character(char c) { return (c & 0xC0) == 0x80; }  // in UTF-8
-
-template <class T>
-std::optional<T> read_whole(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
-}
 
 class Parser {
  public:
@@ -117,9 +110,9 @@ class Parser {
         take_while([](char c) { return is_digit(c) || is_letter(c) || c == '.' || c == '-' || c == '+'; });
     std::string digits = text.substr(text.size() > 1 && text[0] == '+' && text[1] != '-');
     std::erase(digits, '_');
-    if (const auto integer = read_whole<int64_t>(digits)) return *integer;
+    if (const auto integer = parse_number<int64_t>(digits)) return *integer;
     const bool is_fraction = digits.find_first_of(".eE") != std::string::npos;
-    if (const auto fraction = read_whole<double>(digits); fraction && is_fraction) return *fraction;
+    if (const auto fraction = parse_number<double>(digits); fraction && is_fraction) return *fraction;
     fail_at(place, fmt::format("{} is not a number, or is too large", text));
   }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include <xtape/check.hpp>
+#include <xtape/numerals.hpp>
 #include <xtape/plan.hpp>
 #include <xtape/runtime.hpp>
 
@@ -46,12 +47,6 @@ std::vector<LayerPlan> with_one_member(std::vector<LayerPlan> layers) {
     layer.children = with_one_member(std::move(layer.children));
   }
   return layers;
-}
-
-std::string with_commas(int64_t number) {
-  std::string text = std::to_string(number);
-  for (auto at = std::ssize(text) - 3; at > 0; at -= 3) text.insert(at, ",");
-  return text;
 }
 
 using SummaryRow = std::array<std::string, 5>;
@@ -120,7 +115,7 @@ std::string NetworkPlan::summary(DType shown) const {
                               "out=" + with_batch(layer.output)});
             });
   return fmt::format("Network: {} -> {}  dtype={}\n{}\nParameters: {}", with_batch(input()),
-                     with_batch(output()), shown, aligned(rows), with_commas(parameter_count_));
+                     with_batch(output()), shown, aligned(rows), detail::grouped(parameter_count_));
 }
 
 }  // namespace xtape
