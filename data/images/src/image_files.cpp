@@ -26,7 +26,7 @@ Shape usual_size(const std::filesystem::path& folder, const std::vector<std::str
   std::vector<double> heights(count, 1), widths(count, 1);
   parallel_each(static_cast<int64_t>(count), [&](int64_t i) {
     try {
-      const Picture picture = Picture::read(folder / files[i * files.size() / count]);
+      const Picture picture = Picture::read_size(folder / files[i * files.size() / count]);
       heights[i] = picture.height, widths[i] = picture.width;
     } catch (const Error&) {  // it is named later, with any others
     }

@@ -15,6 +15,8 @@ namespace {
 
 [[noreturn]] void refuse_picture(const std::string& reason) { throw Error(ErrorCode::data, reason); }
 
+enum class Wanted { size, pixels };
+
 Picture blank_picture(int64_t height, int64_t width) {
   constexpr int64_t most_pixels = 250'000'000;  // past any camera's, so that a false header allocates nothing
   if (height < 1 || width < 1 || height * width > most_pixels)
@@ -23,11 +25,12 @@ Picture blank_picture(int64_t height, int64_t width) {
   return {height, width, std::vector<uint8_t>(height * width * Picture::channels)};
 }
 
-Picture decode_png(const std::string& bytes) {
+Picture decode_png(const std::string& bytes, Wanted wanted) {
   png_image image{};
   image.version = PNG_IMAGE_VERSION;
   const std::unique_ptr<png_image, decltype(&png_image_free)> owner(&image, png_image_free);
   if (!png_image_begin_read_from_memory(&image, bytes.data(), bytes.size())) refuse_picture(image.message);
+  if (wanted == Wanted::size) return {image.height, image.width};
   image.format = PNG_FORMAT_RGB;
   image.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;  // or 16 bits would be taken as linear light, and brightened
   Picture picture = blank_picture(image.height, image.width);
@@ -38,18 +41,25 @@ Picture decode_png(const std::string& bytes) {
 }
 
 /// A camera stores its sensor's rows, and notes in EXIF how they are to be mirrored and turned.
-Picture upright(Picture stored, const unsigned char* jpeg, size_t size) {
+struct Orientation {
+  bool transposed, from_right, from_bottom;
+};
+
+Orientation orientation_of(const unsigned char* jpeg, size_t size) {
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(exif_data_new_from_data(jpeg, size),
                                                                    exif_data_unref);
   const ExifEntry* entry =
       exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
   const int code =
       entry && entry->size >= 2 ? exif_get_short(entry->data, exif_data_get_byte_order(exif.get())) : 1;
-  if (code < 2 || code > 8) return stored;
+  return {.transposed = code >= 5 && code <= 8,
+          .from_right = code == 2 || code == 3 || code == 7 || code == 8,
+          .from_bottom = code == 3 || code == 4 || code == 6 || code == 7};
+}
 
-  const bool transposed = code >= 5;
-  const bool from_right = code == 2 || code == 3 || code == 7 || code == 8;
-  const bool from_bottom = code == 3 || code == 4 || code == 6 || code == 7;
+Picture upright(Picture stored, const Orientation& orientation) {
+  const auto [transposed, from_right, from_bottom] = orientation;
+  if (!transposed && !from_right && !from_bottom) return stored;
   Picture shown =
       transposed ? blank_picture(stored.width, stored.height) : blank_picture(stored.height, stored.width);
   for (int64_t pixel = 0; pixel < shown.height * shown.width; ++pixel) {
@@ -63,7 +73,7 @@ Picture upright(Picture stored, const unsigned char* jpeg, size_t size) {
   return shown;
 }
 
-Picture decode_jpeg(const std::string& bytes) {
+Picture decode_jpeg(const std::string& bytes, Wanted wanted) {
   const auto* jpeg = reinterpret_cast<const unsigned char*>(bytes.data());
   const std::unique_ptr<void, decltype(&tjDestroy)> decoder(tjInitDecompress(), tjDestroy);
   const auto check = [&](int status) {
@@ -71,20 +81,26 @@ Picture decode_jpeg(const std::string& bytes) {
   };
   int width = 0, height = 0, subsampling = 0, colours = 0;
   check(tjDecompressHeader3(decoder.get(), jpeg, bytes.size(), &width, &height, &subsampling, &colours));
+  const Orientation orientation = orientation_of(jpeg, bytes.size());
+  if (wanted == Wanted::size) return orientation.transposed ? Picture{width, height} : Picture{height, width};
   Picture picture = blank_picture(height, width);
   check(tjDecompress2(decoder.get(), jpeg, bytes.size(), picture.pixels.data(), width, 0, height, TJPF_RGB,
                       TJFLAG_LIMITSCANS));
-  return upright(std::move(picture), jpeg, bytes.size());
+  return upright(std::move(picture), orientation);
+}
+
+Picture decode_file(const std::filesystem::path& path, Wanted wanted) {
+  const std::string bytes = read_file(path);
+  if (bytes.starts_with("\x89PNG")) return decode_png(bytes, wanted);
+  if (bytes.starts_with("\xFF\xD8")) return decode_jpeg(bytes, wanted);
+  refuse_picture(bytes.empty() ? "it is empty" : "it is neither PNG nor JPEG");
 }
 
 }  // namespace
 
-Picture Picture::read(const std::filesystem::path& path) {
-  const std::string bytes = read_file(path);
-  if (bytes.starts_with("\x89PNG")) return decode_png(bytes);
-  if (bytes.starts_with("\xFF\xD8")) return decode_jpeg(bytes);
-  refuse_picture(bytes.empty() ? "it is empty" : "it is neither PNG nor JPEG");
-}
+Picture Picture::read(const std::filesystem::path& path) { return decode_file(path, Wanted::pixels); }
+
+Picture Picture::read_size(const std::filesystem::path& path) { return decode_file(path, Wanted::size); }
 
 Picture Picture::resized(int64_t new_height, int64_t new_width) const {
   if (new_height == height && new_width == width) return *this;

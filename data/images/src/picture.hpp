@@ -14,6 +14,8 @@ struct Picture {
 
   /// PNG or JPEG, whatever the file's ending, and the way up that a viewer shows it.
   static Picture read(const std::filesystem::path& path);
+  /// The same with no pixels, which is far quicker.
+  static Picture read_size(const std::filesystem::path& path);
   /// Each new pixel is the mean of the old ones that it covers.
   Picture resized(int64_t new_height, int64_t new_width) const;
 };
