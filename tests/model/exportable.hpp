@@ -158,7 +158,12 @@ inline std::map<std::string, Function> sample_functions() {
                       sign(x),
                       pow(positive, x),
                       atan2(x, flip(x, -1)),
-                      cos(x.to(DType::float64) * 1e6)});
+                      cos(x.to(DType::float64) * 1e6),
+                      log(softplus(x - 20)),
+                      expm1(x * 1e-7) * 1e7,
+                      expm1(x / 100) * 100,
+                      log1p(x / 100) * 100,
+                      expm1(x)});
        }},
       {"comparisons",
        [=](T x) {

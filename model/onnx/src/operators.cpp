@@ -1,6 +1,7 @@
 #include "operators.hpp"
 
 #include <numbers>
+#include <numeric>
 
 #include <xtape/check.hpp>
 
@@ -66,6 +67,7 @@ class OperatorWriter {
     return conditions_[id];
   }
 
+  /// The booleans of a comparison, or "" for any other primitive.
   Name comparison(const Node& node) {
     static const OperatorTable table = {{"less", "Less"},
                                         {"greater", "Greater"},
@@ -78,6 +80,7 @@ class OperatorWriter {
     return node.operation == "not_equal" ? file_.add("Not", {holds}) : holds;
   }
 
+  /// Any primitive but a comparison. It runs in float32 if it must, and its result has the node's dtype.
   Name in_own_type(const Node& node, int id) {
     if (node.operation == "where")
       return file_.add("Where", {condition(node.inputs[0]), value(node.inputs[1]), value(node.inputs[2])});
@@ -97,14 +100,18 @@ class OperatorWriter {
 
   Name function(const Node& node, const Names& in) {
     const std::string_view operation = node.operation;
-    const auto number = [&](double x) { return file_.constant(full({}, x, node.dtype)); };
-    if (operation == "cos" &&
-        node.dtype == DType::float64)  // which has only a sine, and angles too large for float32
+    const auto number = [&](double x) { return scalar(x, node.dtype); };
+    // In float64 ONNX Runtime has only a sine, and the angles may be too large for float32.
+    if (operation == "cos" && node.dtype == DType::float64)
       return file_.add("Sin", {file_.add("Add", {in[0], number(std::numbers::pi / 2)})});
     if (const std::string_view name = look_up(plain_operators(), operation); !name.empty())
       return file_.add(name, in);
-    if (operation == "log1p") return file_.add("Log", {file_.add("Add", {in[0], number(1)})});
-    if (operation == "expm1") return file_.add("Sub", {file_.add("Exp", in), number(1)});
+    if (operation == "log1p")
+      return with_series_near_zero(node, in[0], file_.add("Log", {file_.add("Add", {in[0], number(1)})}),
+                                   -1.0 / 2, 1.0 / 3);
+    if (operation == "expm1")
+      return with_series_near_zero(node, in[0], file_.add("Sub", {file_.add("Exp", in), number(1)}), 1.0 / 2,
+                                   1.0 / 6);
     if (operation == "trunc")
       return file_.add("Mul", {file_.add("Sign", in), file_.add("Floor", {file_.add("Abs", in)})});
     if (operation == "remainder" && node.dtype == DType::int64) return file_.add("Mod", in);
@@ -121,10 +128,24 @@ class OperatorWriter {
     return arrangement(node, in);
   }
 
+  /// ONNX has no log1p or expm1, and their `plain` formulas lose a small x beside the 1. There the result is
+  /// x + square · x² + cube · x³.
+  Name with_series_near_zero(const Node& node, const Name& x, const Name& plain, double square, double cube) {
+    const double small = node.dtype == DType::float64 ? 1e-4 : 1e-2;  // where the two are about equally exact
+    Name series = file_.add("Mul", {x, scalar(cube, node.dtype)});
+    for (const double coefficient : {square, 1.0})
+      series = file_.add("Mul", {x, file_.add("Add", {series, scalar(coefficient, node.dtype)})});
+    const Name is_small = file_.add("Less", {file_.add("Abs", {x}), scalar(small, node.dtype)});
+    return file_.add("Where", {is_small, series, plain});
+  }
+
+  Name scalar(long double x, DType dtype) { return file_.constant(full({}, x, dtype)); }
+
+  /// The primitives that move, pick or reduce elements.
   Name arrangement(const Node& node, const Names& in) {
     const std::string_view operation = node.operation;
     const auto as_scalar = [&](const Name& x) { return file_.add("Squeeze", {x}); };
-    const auto integer = [&](int64_t x) { return file_.constant(full({}, x, DType::int64)); };
+    const auto integer = [&](int64_t x) { return scalar(x, DType::int64); };
     if (operation == "number") {
       const Name size =
           file_.cast(value_of(node.rules.at(0), node.dtype != DType::int64), onnx_type(node.dtype));
@@ -213,9 +234,11 @@ class OperatorWriter {
 
   /// A node's numbers as an int64 vector: those at the given positions, or all.
   Name numbers(const Node& node, std::vector<size_t> positions = {}) {
-    for (size_t i = positions.empty() ? 0 : node.numbers.size(); i < node.numbers.size(); ++i)
-      positions.push_back(i);
-    Names runs;
+    if (positions.empty()) {
+      positions.resize(node.numbers.size());
+      std::iota(positions.begin(), positions.end(), 0);
+    }
+    Names runs;  // fixed numbers in a row are one constant
     Integers fixed;
     const auto end_run = [&] {
       if (!fixed.empty()) runs.push_back(file_.integers(std::exchange(fixed, {})));
