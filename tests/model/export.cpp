@@ -105,6 +105,13 @@ Tensor compiled_and_run(const TempFolder& folder, const std::string& text, const
   return {numbers, {numbers.size()}};
 }
 
+/// The fragment of C++ in the manual, which needs an exported header to compile.
+std::string manuals_step_loop() {
+  const std::string page = xtape::read_file(fixture("../docs/deploy.md")), opening = "```c++\n";
+  const std::string from_there = page.substr(page.find(opening)).substr(opening.size());
+  return from_there.substr(0, from_there.find("```"));
+}
+
 /// Spellings that a header and `predict` might read differently.
 const std::vector<std::string> cells = {"",
                                         "NA",
@@ -237,6 +244,16 @@ TEST_CASE("a header holds every layer and operation, and steps through a causal 
     });
     add(Model(Network(name + "()", {.input = {-1, 5, 4}})), name, x, false);
   }
+
+  const Model filter = shaken(Network("gru(3); linear(1)", {.input = {-1, 3, 1}}));
+  includes +=
+      fmt::format("#include \"{}\"\n", folder.write("filter.hpp", filter.export_header("filter")).string());
+  calls +=
+      "const double samples[] = {1, -2, 0.5};\n"
+      "const auto play = [](double y) { show(std::array{y}); };\n" +
+      manuals_step_loop();
+  for (const double y : values(filter.predict(Tensor({1.0, -2.0, 0.5}, {1, 3, 1})))) expected.push_back(y);
+
   const std::string text = includes + replaced(stepping_program, "CALLS", calls);
   CHECK(near(compiled_and_run(folder, text, "-O1 -march=native"), expected, 1e-4));
 }
