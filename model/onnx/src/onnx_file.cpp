@@ -35,8 +35,8 @@ void require_room(size_t bytes) {
 
 void add_value_info(std::string& graph, GraphProto field, const Name& name, OnnxType type,
                     const std::vector<Dimension>& shape) {
-  std::string
-      dimensions;  // apart, since a nested message would be left out if it were empty, as a scalar's is
+  // Written apart, since a nested message would be left out if it were empty, as a scalar's shape is.
+  std::string dimensions;
   Message<TensorShapeProto> list(dimensions);
   for (const Dimension& extent : shape) {
     Message<DimensionProto> dimension(list, TensorShapeProto::dim);

@@ -1,6 +1,7 @@
 // A call as one graph of primitives that holds for any size of input. Both formats are written from it.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <vector>
 
@@ -10,11 +11,13 @@ namespace xtape::exporting {
 
 using Call = std::function<Tensor(const std::vector<Tensor>&)>;
 
+/// The size of one axis of one node's result.
 struct Extent {
   int node, axis;
 };
 
-/// How a number follows the input's size: its `power` is scale · (the product of the extents) + offset.
+/// How a number follows the input's size: raised to `power`, it is scale · (the product of the extents) +
+/// offset. So 1 / √length has the power -2, and length - 1 the offset -1.
 struct SizeRule {
   std::vector<Extent> extents;
   long double scale, offset;
@@ -40,6 +43,14 @@ struct Graph {
 
   const Node& input_of(const Node& node, size_t i) const { return nodes[node.inputs[i]]; }
 };
+
+template <class Range>
+bool all_equal(const Range& range) {
+  return std::ranges::adjacent_find(range, std::not_equal_to()) == range.end();
+}
+
+/// Drops the nodes that no output needs, except for the inputs, and numbers the rest anew.
+Graph without_unused(Graph graph);
 
 /// One trace, without the nodes that no output needs.
 Graph trace_once(const Call& call, const std::vector<Tensor>& inputs, const trace::Options& options);

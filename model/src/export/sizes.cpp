@@ -20,20 +20,14 @@ using Shapes = std::vector<Shape>;  // one for each input
 using Group = std::vector<Extent>;
 
 std::set<int64_t> extents_to_try(const Shape& shape, int axis) {
-  const int64_t own = shape[axis], far = far_elements / shape.with(axis, 1).elements() | 1;
+  const int64_t own = shape[axis];
+  const int64_t far =
+      (far_elements / shape.with(axis, 1).elements()) | 1;  // odd, so no multiple of a block size
   if (axis == 0) return {1, 2, 3, 5, std::clamp<int64_t>(far, 7, furthest_batch)};
-  const auto less = [](int64_t extent) { return std::max<int64_t>(extent, 1); };
-  return {1,
-          2,
-          3,
-          5,
-          less(own / 2),
-          less(own - 1),
-          own + 1,
-          own + 2,
-          2 * own,
-          2 * own + 3,
-          std::min(far, furthest_length)};
+  std::set<int64_t> extents = {1, 2, 3, 5, std::min(far, furthest_length)};
+  for (const int64_t near : {own / 2, own - 1, own + 1, own + 2, 2 * own, 2 * own + 3})
+    extents.insert(std::max<int64_t>(near, 1));
+  return extents;
 }
 
 /// Keeps one copy of the weights for all the traces.
@@ -48,7 +42,8 @@ void share_values(Graph& trace, const Graph& first) {
   }
 }
 
-/// `squeeze` takes other axes away from an input with an extent of 1. The graph keeps them at every size.
+/// Where an input has an extent of 1, a `squeeze` of all axes takes that one away too. Such traces are left
+/// out, so the graph keeps the axis at every size.
 void drop_squeezed(std::vector<Graph>& traces) {
   const auto ones_in = [](const Graph& trace) {
     int64_t ones = 0;
@@ -65,6 +60,7 @@ void drop_squeezed(std::vector<Graph>& traces) {
   });
 }
 
+/// Starts from a graph for the examples' own shapes, and lets one group of axes after another vary.
 class Prober {
  public:
   Prober(const Call& call, const std::vector<Tensor>& examples, const trace::Options& options)
@@ -113,8 +109,9 @@ class Prober {
  private:
   int64_t extent(const Extent& at) const { return examples_[at.node].shape()[at.axis]; }
 
-  /// None unless there are two, since any two points are on a line and a rule takes three; and unless one is
-  /// half or twice the example's, since pooling lets nearer ones pass where there is really one size.
+  /// The other shapes that the call takes when the group's extent changes, or none if they are too few to go
+  /// by. There must be two, since a rule takes three points: any two are on a line. And one must be half or
+  /// twice the example's, since pooling lets nearer sizes pass where the network really needs one.
   std::vector<Shapes> accepted_shapes(const Group& group) const {
     const int64_t own = extent(group[0]);
     const std::set<int64_t> extents = extents_to_try(starts_[0][group[0].node], group[0].axis);

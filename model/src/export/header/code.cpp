@@ -18,20 +18,15 @@ bool is_name_character(char c) {
 
 /// Keywords, and the lower-case macros and namespaces of the compiler and the C library.
 constexpr std::string_view reserved_names =
-    " alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char char8_t char16_t "
-    "char32_t"
-    " class co_await co_return co_yield compl complex concept const const_cast consteval constexpr constinit"
-    " continue decltype default delete do double dynamic_cast else enum errno explicit export extern false "
-    "float"
-    " for friend goto i386 if inline int linux long math_errhandling mutable namespace new noexcept not "
-    "not_eq"
-    " nullptr operator or or_eq private protected public register reinterpret_cast requires return short "
-    "signed"
-    " sizeof static static_assert static_cast std stderr stdin stdout struct switch template this "
-    "thread_local"
-    " throw true try typedef typeid typename typeof union unix unsigned using virtual void volatile wchar_t "
-    "while"
-    " xor xor_eq ";
+    " alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char char8_t "
+    "char16_t char32_t class co_await co_return co_yield compl complex concept const const_cast "
+    "consteval constexpr constinit continue decltype default delete do double dynamic_cast else enum "
+    "errno explicit export extern false float for friend goto i386 if inline int linux long "
+    "math_errhandling mutable namespace new noexcept not not_eq nullptr operator or or_eq private "
+    "protected public register reinterpret_cast requires return short signed sizeof static "
+    "static_assert static_cast std stderr stdin stdout struct switch template this thread_local throw "
+    "true try typedef typeid typename typeof union unix unsigned using virtual void volatile wchar_t "
+    "while xor xor_eq ";
 
 template <class T>
 std::string number_literal(T number) {

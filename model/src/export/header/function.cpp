@@ -173,7 +173,7 @@ class FunctionWriter {
     const auto scale = static_cast<int64_t>(rule.scale), offset = static_cast<int64_t>(rule.offset);
     View x = loops_.stored(values_[node.inputs[0]]);
     most_steps_ = std::min(most_steps_, (x.shape[axis] - node.shape[axis] - offset) / scale + 1);
-    x.first = fmt::format("{} + position * {}", loops_.name_of(x), scale * x.strides[axis]);
+    x.array = fmt::format("{} + position * {}", loops_.name_of(x), scale * x.strides[axis]);
     return x.sliced(axis, offset, node.shape[axis]);
   }
 

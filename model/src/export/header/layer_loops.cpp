@@ -67,7 +67,7 @@ View multiplied(Loops& loops, const Expression& a, const Expression& b, const Sh
   View left = loops.stored(a), right = loops.stored(b);
   const int64_t rows = result[-2], depth = left.shape[-1], columns = result[-1];
   // Vectors lie along the columns. With only one, weights on the left can be turned about at no cost.
-  if (columns == 1 && rows > 1 && left.first.empty())
+  if (columns == 1 && rows > 1 && left.array.empty())
     return multiplied(loops, transposed(right), transposed(left), result.with(-2, 1).with(-1, rows))
         .reshaped(result);
   View out = loops.allocate(a.dtype, result);

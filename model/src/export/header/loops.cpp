@@ -51,8 +51,8 @@ Tensor elements_of(const View& view) {
 
 }  // namespace
 
-View View::dense(std::string first, DType dtype, const Shape& shape) {
-  return View{.first = std::move(first), .dtype = dtype}.reshaped(shape);
+View View::dense(std::string array, DType dtype, const Shape& shape) {
+  return View{.array = std::move(array), .dtype = dtype}.reshaped(shape);
 }
 
 View View::of(const Tensor& constant) {
@@ -105,12 +105,12 @@ Reduction reduction_named(std::string_view name) {
 
 View Loops::allocate(DType dtype, const Shape& shape) {
   auto& rooms = rooms_[dtype];
-  std::erase_if(rooms, [](const auto& room) { return room.second.second.expired(); });
+  std::erase_if(rooms, [](const auto& room) { return room.second.holders.expired(); });
   const int64_t line = cache_line / size_of(dtype);
   const int64_t size = std::max<int64_t>(detail::divide_up(shape.elements(), line), 1) * line;
   int64_t start = 0;  // of the first gap that is large enough
   for (auto room = rooms.begin(); room != rooms.end() && room->first < start + size; ++room)
-    start = room->second.first;
+    start = room->second.end;
   View view = View::dense(fmt::format("workspace.{}", workspace_member(dtype)), dtype, shape);
   view.offset = start;
   view.room = std::make_shared<char>();
@@ -124,7 +124,7 @@ View Loops::stored(const Expression& x) { return x.is_view() ? x.operands[0] : d
 View Loops::dense(const Expression& x) {
   const View& first = x.operands[0];
   if (x.is_view() && first.is_dense()) return first.reshaped(first.shape);
-  if (x.is_view() && first.first.empty()) return View::of(elements_of(first));
+  if (x.is_view() && first.array.empty()) return View::of(elements_of(first));
   View out = allocate(x.dtype, x.shape());
   assign(out, x);
   return out;
@@ -147,7 +147,7 @@ Expression Loops::apply(std::string_view text, const std::vector<Expression>& ar
 }
 
 std::string Loops::name_of(const View& view) {
-  return view.first.empty() ? code_.add_numbers(view.constant) : view.first;
+  return view.array.empty() ? code_.add_numbers(view.constant) : view.array;
 }
 
 std::string Loops::pointer(const View& view, const Shape& shape) {
@@ -201,15 +201,15 @@ void Loops::reduce(const View& out, const Expression& x, const Reduction& reduct
       reduction.combine, reduction.neutral, reduced);
   text += fmt::format("  {{\n    using T = {};\n    using V = Vector<T, {}>;\n    {}", type_name(x.dtype),
                       shape[last], kept);
-  if (result.strides[last] == 0) {
+  if (result.strides[last] == 0) {  // the last axis is reduced, so the lanes are combined at the end
     text += fmt::format(
         "{{\n      {}{}total = combine(total, unseen<V, {}>({}, due, all<V>({})));\n      }}\n"
         "      store<1>({}, across(total, combine));\n",
         totals, vectors, shape[last], value, reduction.neutral, target);
-  } else if (!reduced.empty()) {
+  } else if (!reduced.empty()) {  // only other axes are, and each lane keeps its own total
     text += fmt::format("{}{}total = combine(total, {});\n      store<{}>({}, total);\n", vectors, totals,
                         value, result.strides[last], target);
-  } else {
+  } else {  // none is: this only assigns
     text += fmt::format("{}store<{}>({}, {});\n", vectors, result.strides[last], target, value);
   }
   text += "    }\n  }\n";

@@ -8,16 +8,16 @@
 
 namespace xtape::exporting {
 
-/// A way to walk an array of the header.
+/// A way to walk an array of the header: a constant, an input, a state or a part of the workspace.
 struct View {
-  std::string first = {};  // a pointer to the first element, but for `offset`; empty for a constant
+  std::string array = {};  // C++ for a pointer to its start; empty for a constant
   Tensor constant = {};
   DType dtype = {};
   Shape shape = {}, strides = {};
   int64_t offset = 0;
   std::shared_ptr<void> room = {};  // keeps its part of the workspace from being used again
 
-  static View dense(std::string first, DType dtype, const Shape& shape);
+  static View dense(std::string array, DType dtype, const Shape& shape);
   static View of(const Tensor& constant);
   bool is_dense() const;
   /// The view must be dense.
@@ -46,6 +46,7 @@ struct Reduction {
 };
 Reduction reduction_named(std::string_view name);
 
+/// Writes the statements of one function into `text`, and hands out the workspace that they need.
 class Loops {
  public:
   explicit Loops(Code& code) : code_(code) {}
@@ -54,6 +55,7 @@ class Loops {
   View allocate(DType dtype, const Shape& shape);
   /// The expression itself if it is a view, and otherwise its values.
   View stored(const Expression& x);
+  /// The same, in row-major order with no gaps.
   View dense(const Expression& x);
   /// `text` of the arguments, which are broadcast to `shape`.
   Expression apply(std::string_view text, const std::vector<Expression>& arguments, const Shape& shape);
@@ -71,11 +73,16 @@ class Loops {
   std::string text;
 
  private:
+  /// A part of the workspace, which is free again once no view holds it.
+  struct Room {
+    int64_t end;
+    std::weak_ptr<void> holders;
+  };
+
   std::string pointer(const View& view, const Shape& shape);
 
   Code& code_;
-  std::map<DType, std::map<int64_t, std::pair<int64_t, std::weak_ptr<void>>>>
-      rooms_;  // each one's end, by its start
+  std::map<DType, std::map<int64_t, Room>> rooms_;  // by where they start
 };
 
 }  // namespace xtape::exporting
