@@ -14,7 +14,7 @@ Linear widening(std::string_view operation, int64_t width, int64_t hidden, bool 
 void check_block_input(const Shape& input) {
   require(input.size() == 2 || input.size() == 3, "feed_forward",
           "expected [B, D] or [B, T, D], got {}{}; flatten or reshape it first", input,
-          input.size() == 4 ? ", which looks like images [B, C, H, W]" : "");
+          input.size() == 4 ? ", which looks like images [B, H, W, C]" : "");
 }
 
 Tensor run_block(const Tensor& x, const Linear& up, Activation activation, const Dropout& dropout,

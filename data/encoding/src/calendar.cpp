@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "cells.hpp"
 #include "timeline.hpp"
 
 namespace xtape {
@@ -12,10 +13,6 @@ namespace data {
 namespace {
 
 constexpr int64_t seconds_in_a_day = 86'400;
-
-std::chrono::sys_days day_of(double when) {
-  return std::chrono::sys_days(std::chrono::days(static_cast<int64_t>(std::floor(when))));
-}
 
 bool is_weekend(double when) { return std::chrono::weekday(day_of(when)).iso_encoding() > 5; }
 

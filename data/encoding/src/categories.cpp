@@ -159,7 +159,7 @@ Categories read_categories(const Table& table, const Column& column, bool is_dec
   Spellings spellings(column);
   std::vector<Spelling*> values, na;
   for (Spelling& spelling : spellings.all) {
-    spelling.exact = key_of(spelling.text, Matching::exact_case),
+    spelling.exact = key_of(spelling.text, Matching::exact_case);
     spelling.folded = key_of(spelling.text, Matching::any_case);
     if (spelling.folded == U"na") na.push_back(&spelling);
     if (!keys::means_missing<char32_t>(spelling.folded)) values.push_back(&spelling);

@@ -103,11 +103,7 @@ std::string find_date_format(const Table& table, const Column& column) {
   return best.empty() ? "" : best[0].format;
 }
 
-int year_of(double days) {
-  using namespace std::chrono;
-  return static_cast<int>(
-      year_month_day(sys_days(std::chrono::days(static_cast<int64_t>(std::floor(days))))).year());
-}
+int year_of(double when) { return static_cast<int>(std::chrono::year_month_day(day_of(when)).year()); }
 
 /// The hundred years around the column's dates. Two-digit years run on from the longest stretch of years that
 /// the column lacks, so 55 to 96 are one span; its end falls before 2050.

@@ -16,6 +16,21 @@ namespace {
 
 bool is_category(const Feature& feature) { return feature.type == Feature::Type::category; }
 
+/// Writes the standardised value, a sine and a cosine for each period, and the indicator if there is one.
+template <class T>
+void encode_number(double value, const Feature& feature, T* out) {
+  const bool is_missing = std::isnan(value);
+  *out++ =
+      static_cast<T>(feature.clipped || is_missing ? inputs::standardise(value, feature.mean, feature.scale)
+                                                   : (value - feature.mean) / feature.scale);
+  for (const double period : feature.periods) {
+    *out++ = static_cast<T>(inputs::season_sine(value, period));
+    *out++ = static_cast<T>(inputs::season_cosine(value, period));
+  }
+  if (feature.indicator) *out = is_missing;
+}
+
+/// Which of the network's inputs is 1 for this category, or -1 if none is.
 int32_t hot_input(const Feature& feature, int64_t offset, double code) {
   if (std::isnan(code)) return feature.indicator ? offset + feature.width() - 1 : -1;
   const bool known = code >= 0 && code < static_cast<double>(feature.width() - feature.indicator);
@@ -54,12 +69,7 @@ EncodedRows::EncodedRows(const std::vector<Feature>& features, int64_t rows,
     }
     detail::with_float(dtype, [&]<class T>(T) {
       T* out = numbers_.mutable_data<T>();
-      for (int64_t r = 0; r < rows; ++r) {
-        inputs::encode_number(values[r], f.mean, f.scale, f.periods.data(), f.periods.size(), f.indicator,
-                              out + r * stride + offsets[i]);
-        if (!f.clipped && !std::isnan(values[r]))
-          out[r * stride + offsets[i]] = (values[r] - f.mean) / f.scale;
-      }
+      for (int64_t r = 0; r < rows; ++r) encode_number(values[r], f, out + r * stride + offsets[i]);
     });
   }
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <random>
 
 #include <xtape/check.hpp>
 #include <xtape/files.hpp>
@@ -37,8 +36,7 @@ DataKind kind_asked(const DataSource& source, const DataOptions& options) {
 /// A model's encoding settles everything; an option that says otherwise must not be silently dropped.
 void check_agrees(const DataOptions& options, const Encoding& given) {
   const bool names_columns = !(options.targets.empty() && options.group.empty() && options.weight.empty());
-  require(!names_columns || given.has_columns(),
-          option("targets"), "the model is not of a table");
+  require(!names_columns || given.has_columns(), option("targets"), "the model is not of a table");
   require(options.series.empty() || given.kind == DataKind::series, option("series"),
           "the model is not of a series");
   require(options.known.empty() || std::ranges::any_of(given.inputs, &Feature::lead), option("known"),
@@ -64,39 +62,6 @@ Prepared prepare_kind(DataKind kind, const Request& request) {
 }
 
 }  // namespace
-
-int64_t valid_count(int64_t count, double fraction) {
-  if (fraction == 0 || count < 2) return 0;
-  return std::clamp<int64_t>(std::llround(static_cast<double>(count) * fraction), 1, count - 1);
-}
-
-Split split_rows(const Indices& rows, const std::vector<double>& strata, bool are_classes,
-                 const Request& request) {
-  const int64_t count = std::ssize(rows), held = valid_count(count, request.valid_fraction);
-  if (held == 0) return {rows, {}};
-  std::mt19937_64 random(request.options.seed);
-  std::vector<std::pair<double, int64_t>> order;
-  order.reserve(count);
-  for (int64_t row : rows) order.emplace_back(strata[row], row);
-  std::shuffle(order.begin(), order.end(), random);
-  std::stable_sort(order.begin(), order.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
-
-  std::vector<bool> is_held(strata.size());
-  for (int64_t i = 0; i < held; ++i) {
-    const int64_t first = i * count / held, end = (i + 1) * count / held;
-    is_held[order[first + random() % (end - first)].second] = true;
-  }
-  for (int64_t first = 0, end = 0; are_classes && first < count; first = end) {
-    bool all_held = true;
-    for (; end < count && order[end].first == order[first].first; ++end)
-      all_held &= is_held[order[end].second];
-    if (all_held) is_held[order[first].second] = false;
-  }
-  Split split;
-  for (int64_t row : rows) (is_held[row] ? split.valid : split.train).push_back(row);
-  return split;
-}
 
 Tensor take_rows(const Tensor& tensor, Dataset::Rows rows) {
   return index_select(tensor, 0, Tensor(rows, {rows.size()}));

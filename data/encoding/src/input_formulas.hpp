@@ -35,16 +35,4 @@ V season_cosine(const V& value, const V& period) {
   return where(isnan(value), 0.0, cos(full_turn * (value / period)));
 }
 
-/// Writes the standardised value, a sine and a cosine for each period, and the indicator if there is one.
-template <class T>
-void encode_number(double value, double mean, double scale, const double* periods, std::size_t period_count,
-                   bool indicator, T* out) {
-  *out++ = static_cast<T>(standardise(value, mean, scale));
-  for (std::size_t i = 0; i < period_count; ++i) {
-    *out++ = static_cast<T>(season_sine(value, periods[i]));
-    *out++ = static_cast<T>(season_cosine(value, periods[i]));
-  }
-  if (indicator) *out = isnan(value);
-}
-
 }  // namespace xtape::inputs

@@ -161,9 +161,11 @@ Prepared prepare_series(const Request& request) {
   const LabelledTable read = read_labelled_table(request, out);
   const Table& table = read.table;
   const bool fits = request.given == nullptr;
-  if (fits)
-    encoding.kind = DataKind::series, encoding.horizon = options.horizon,
+  if (fits) {
+    encoding.kind = DataKind::series;
+    encoding.horizon = options.horizon;
     encoding.time = find_time(table, options);
+  }
   const int64_t window = fits ? options.window : encoding.input[1], horizon = encoding.horizon;
   Timeline timeline(table, encoding, out.notes);
 

@@ -1,6 +1,8 @@
 // What the text of one trimmed cell may stand for.
 #pragma once
 
+#include <chrono>
+#include <cmath>
 #include <optional>
 #include <span>
 #include <string>
@@ -35,5 +37,10 @@ inline constexpr int usual_first_year = 1969;
 /// Days since 1970, in UTC if the text names an offset. `first_year` is as in Feature.
 std::optional<double> read_date(const std::string& text, std::string_view format,
                                 int first_year = usual_first_year);
+
+/// The day in which a time, in days since 1970, falls.
+inline std::chrono::sys_days day_of(double when) {
+  return std::chrono::sys_days(std::chrono::days(static_cast<int64_t>(std::floor(when))));
+}
 
 }  // namespace xtape::data

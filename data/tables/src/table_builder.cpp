@@ -71,10 +71,9 @@ void TableBuilder::keep_spelling(size_t c, std::string_view text) {
 Cell TableBuilder::read(size_t c, std::string_view text) {
   Column& column = table_.columns[c];
   Places& places = seen_[c].words;
-  if (const auto known = seen_[c].follows_word ? places.find(text) : places.end(); known != places.end()) {
-    return {.value = static_cast<double>(
-                known->second)};  // the usual case among words, and quicker than reading them again
-  }
+  // Among words, most cells have been seen before, and finding one is quicker than reading it again.
+  if (const auto known = seen_[c].follows_word ? places.find(text) : places.end(); known != places.end())
+    return {.value = static_cast<double>(known->second)};
   const Cell cell = read_cell(text);
   seen_[c].follows_word = cell.form == Form::word;
   if (cell.form != Form::word) {
