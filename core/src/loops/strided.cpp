@@ -108,11 +108,16 @@ void run_nest(Zip operation, const Nest& nest, int64_t size, const Strided& out,
   const cost::Pass pass = is_transpose(columns) ? cost::transpose : cost::arithmetic;
   const double nanoseconds =
       operation == Zip::power ? cost::power * size : pass.of<T>(size, 1.0 * size / tile_columns);
+  // Tiles go in the order of the output's memory, or threads would write to the same cache lines.
+  const bool rows_are_outermost = std::all_of(nest.begin(), nest.end() - 2, [&](const Loop& loop) {
+    return loop.count == 1 || loop.output_stride() < rows.output_stride();
+  });
 
   parallel_each(blocks * tiles_down * tiles_across, nanoseconds, [&](int64_t tile) {
     const int64_t first_column = tile % tiles_across * tile_columns;
-    const int64_t first_row = tile / tiles_across % tiles_down * tile_rows;
-    const PerOperand offsets = outer_offsets(nest, tile / tiles_across / tiles_down);
+    const int64_t band = tile / tiles_across;
+    const int64_t first_row = (rows_are_outermost ? band / blocks : band % tiles_down) * tile_rows;
+    const PerOperand offsets = outer_offsets(nest, rows_are_outermost ? band % blocks : band / tiles_down);
     const auto tile_of = [&](const Strided& x, size_t operand) {
       const kernels::Matrix<T> block{static_cast<T*>(x.data) + x.offset + offsets[operand],
                                      rows.strides[operand], columns.strides[operand]};
