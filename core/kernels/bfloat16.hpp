@@ -30,6 +30,14 @@ inline Vec<float> rounded_to_bfloat16(Vec<float> x) {
                      [&](int64_t i, auto io) { io.store(out + i, rounded_to_bfloat16(io.load(x + i))); });
 }
 
+#ifdef __AVX512F__
+/// Not the intrinsic, for which all the kernels would have to be compiled once more.
+inline Register<float> vdpbf16ps(Register<float> sum, Register<float> a, Register<float> b) {
+  __asm__("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+}
+#endif
+
 /// sum + a · b, where a and b are numbers or pairs.
 template <Operands operands, class T, int N>
 Vec<T, N> multiply_add(Vec<T, N> sum, Vec<T, N> a, Vec<T, N> b) {
@@ -44,12 +52,7 @@ Vec<T, N> multiply_add(Vec<T, N> sum, Vec<T, N> a, Vec<T, N> b) {
     sum = sum + V::apply(upper, a) * V::apply(upper, b);
     return sum + V::apply(lower, a) * V::apply(lower, b);
   } else {
-    // Not the intrinsic, for which all the kernels would have to be compiled once more.
-    const auto instruction = [](Register<T> total, Register<T> x, Register<T> y) {
-      __asm__("vdpbf16ps %2, %1, %0" : "+v"(total) : "v"(x), "v"(y));
-      return total;
-    };
-    return V::apply(instruction, sum, a, b);
+    return V::apply([](auto total, auto x, auto y) { return vdpbf16ps(total, x, y); }, sum, a, b);
   }
 }
 
@@ -79,7 +82,8 @@ struct Halves {
 };
 
 /// For halves and pairs whose rows are contiguous.
-[[gnu::noinline, gnu::flatten]] void join_rows(int64_t rows, int64_t columns, const Halves& halves, Matrix<float> pairs) {
+[[gnu::noinline, gnu::flatten]] void join_rows(int64_t rows, int64_t columns, const Halves& halves,
+                                               Matrix<float> pairs) {
   const Halves x = halves;  // a copy that stores cannot alias
   const uint32_t kept = x.has_lower ? ~upper_half : 0;
   const auto join = [=](Register<float> upper, Register<float> lower) {

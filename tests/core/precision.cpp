@@ -29,6 +29,7 @@ std::vector<Tensor> both_ways(const Function& function, const std::vector<Tensor
                               bool round) {
   const auto prepared = [&](const Tensor& x) { return (round ? rounded(x) : x.clone()).to(dtype); };
   std::vector<Tensor> inputs;
+  inputs.reserve(given.size());
   for (const Tensor& x : given) inputs.push_back(prepared(x).requires_grad(true));
   manual_seed(3);
   Tape tape;
