@@ -98,6 +98,13 @@ T* row_at(const Tensor& x, int64_t row) {
   return x.defined() ? raw<T>(x) + row * x.shape().back() : nullptr;
 }
 
+/// Up to `most` elements from `first` on, as a vector. It shares nothing with `x` but the memory, so threads
+/// may each take a piece, and `x` must outlive them.
+inline Tensor piece_of(const Tensor& x, int64_t first, int64_t most) {
+  return Tensor::adopt(raw<std::byte>(x) + first * size_of(x.dtype()), {std::min(most, x.size() - first)},
+                       x.dtype(), nullptr);
+}
+
 inline void require_float(const char* operation, const Tensor& x) {
   if (x.dtype() != DType::int64) return;
   fail(ErrorCode::constraint, operation,
@@ -131,6 +138,14 @@ inline int64_t extent_between(const Shape& shape, int first, int last) {
   for (int axis = first; axis < last; ++axis) product *= shape[axis];
   return product;
 }
+/// The axes of `front`, then those of `back`.
+inline Shape joined(Shape front, const Shape& back) {
+  for (const int64_t extent : back) front.push_back(extent);
+  return front;
+}
+
+inline Shape all_but_last(const Shape& shape, int count = 1) { return {shape.begin(), shape.end() - count}; }
+
 /// How many rows there are if the last axis is the row.
 inline int64_t rows_of(const Tensor& x) { return extent_between(x.shape(), 0, x.rank() - 1); }
 

@@ -16,12 +16,4 @@ struct Along {
   int64_t outer, extent, inner;
 };
 
-/// The axes of `front`, then those of `back`.
-inline Shape joined(Shape front, const Shape& back) {
-  for (const int64_t extent : back) front.push_back(extent);
-  return front;
-}
-
-inline Shape all_but_last(const Shape& shape, int count = 1) { return {shape.begin(), shape.end() - count}; }
-
 }  // namespace xtape

@@ -26,10 +26,7 @@ Tensor compute_each(const Shape& shape, Function function, const Tensors&... ten
   return [&](const auto&... all) {
     Tensor out = empty(shape, (all.dtype(), ...));
     const auto fill = [&](int64_t index) {
-      const auto piece = [&, first = index * piece_size](const Tensor& x) {
-        return Tensor::adopt(raw<std::byte>(x) + first * size_of(x.dtype()),
-                             {std::min(piece_size, x.size() - first)}, x.dtype(), nullptr);
-      };
+      const auto piece = [&](const Tensor& x) { return piece_of(x, index * piece_size, piece_size); };
       piece(out).assign(compute<Types...>(apply_to, piece(all)...));
     };
     parallel_each(divide_up(out.size(), piece_size), fill,

@@ -31,10 +31,6 @@ SvdFactors svd(const char* name, const Tensor& a, SingularVectors vectors);
 QrFactors qr(const Tensor& a, int64_t width);
 
 inline Shape batch_of(const Tensor& a) { return {a.shape().begin(), a.shape().end() - 2}; }
-inline Shape joined(Shape batch, const Shape& each) {
-  for (const int64_t extent : each) batch.push_back(extent);
-  return batch;
-}
 
 /// Throws E_NUMERIC: "matrix 3 of [5, 2, 2] " and the problem.
 [[noreturn]] void refuse(const char* name, const Tensor& a, int64_t place, std::string_view problem);

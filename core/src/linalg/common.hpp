@@ -10,7 +10,7 @@
 // What the operations of linear algebra share.
 namespace xtape::linalg {
 
-using lapack::batch_of, lapack::joined;
+using lapack::batch_of;
 
 inline void require_untraced(const char* name, const Tensor& a) {
   if (trace::follows(a)) trace::refuse(name, "ONNX has no linear algebra");

@@ -20,7 +20,7 @@ void record_solution(const char* name, Tensor& x, const Tensor& a, bool transpos
 
 /// Whether the right-hand side holds vectors rather than matrices.
 bool holds_vectors(const Tensor& a, const Tensor& b) {
-  return b.rank() == 1 || b.shape() == Shape(a.shape().begin(), a.shape().end() - 1);
+  return b.rank() == 1 || b.shape() == all_but_last(a.shape());
 }
 
 /// Checks `b` against `a`, and calls `solver` with it as columns that have the whole shape of the batch.

@@ -22,7 +22,7 @@ void check_scores(const char* name, const Tensor& scores, const Tensor& weight) 
 /// The class of each row, with 0 standing in for those that `counted` leaves out.
 struct Targets {
   Targets(const char* name, const Shape& scores, const Tensor& target, int64_t ignore_index) {
-    require(target.shape() == Shape(scores.begin(), scores.end() - 1), name,
+    require(target.shape() == all_but_last(scores), name,
             "expected logits [..., classes] and targets [...], got {} and {}", scores, target.shape());
     require(target.dtype() == DType::int64, name, "the targets must be int64 classes, got {}",
             target.dtype());

@@ -48,8 +48,7 @@ Tensor jacobian_for(const char* name, const TensorFunction& f, const Tensor& at)
   const auto [x, y] = evaluate_at(name, tape, f, at);
   require(y.rank() + x.rank() <= Shape::max_rank, name, "{} by {} would have more than {} axes", y.shape(),
           x.shape(), Shape::max_rank);
-  Shape shape = y.shape();
-  for (const int64_t extent : x.shape()) shape.push_back(extent);
+  const Shape shape = joined(y.shape(), x.shape());
   if (y.size() == 0) return zeros(shape, x.dtype());
 
   const Tensor elements = flatten(y);

@@ -30,9 +30,8 @@ Tensor elementwise(const Tensor& x, const std::function<Tensor(const Tensor&)>& 
   Tensor out = empty(x.shape(), x.dtype());
   const Tensor slopes = recording(x) ? empty(x.shape(), x.dtype()) : Tensor();
   parallel_each(divide_up(x.size(), piece_elements), cost::tensor_formula * x.size(), [&](int64_t index) {
-    const auto piece = [&, first = index * piece_elements](const Tensor& whole) {
-      return Tensor::adopt(raw<std::byte>(whole) + first * size_of(x.dtype()),
-                           {std::min(piece_elements, x.size() - first)}, x.dtype(), nullptr);
+    const auto piece = [&](const Tensor& whole) {
+      return piece_of(whole, index * piece_elements, piece_elements);
     };
     if (!slopes.defined()) return piece(out).assign(apply_formula(formula, piece(x)));
     // Each result depends on its own element alone, so the gradient of their sum is their slopes.

@@ -34,13 +34,11 @@ class MatricesOf {
   bool is_broadcast_;
 };
 
-Shape leading_axes(const Tensor& x) { return {x.shape().begin(), x.shape().end() - 2}; }
-
 Tensor batched_product(const char* name, const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b,
                        Precision precision) {
   const int64_t m = a.shape()[transpose_a ? -1 : -2], k = a.shape()[transpose_a ? -2 : -1],
                 n = b.shape()[transpose_b ? -2 : -1];
-  Shape shape = broadcast_shape(name, leading_axes(a), leading_axes(b));
+  Shape shape = broadcast_shape(name, all_but_last(a.shape(), 2), all_but_last(b.shape(), 2));
   const int64_t count = shape.elements();
   shape.push_back(m);
   shape.push_back(n);

@@ -156,10 +156,8 @@ PickedRows picked_rows(const char* name, const char* noun, const Shape& whole, i
 
 /// `whole` with the axes of `index` in place of one of its own.
 Shape shape_of_rows(const Shape& whole, int axis, const Tensor& index) {
-  Shape shape(whole.begin(), whole.begin() + axis);
-  for (int64_t extent : index.shape()) shape.push_back(extent);
-  for (int later = axis + 1; later < whole.size(); ++later) shape.push_back(whole[later]);
-  return shape;
+  const Shape before(whole.begin(), whole.begin() + axis), after(whole.begin() + axis + 1, whole.end());
+  return joined(joined(before, index.shape()), after);
 }
 
 Tensor take_rows(const char* name, const char* noun, const Tensor& x, int axis, const Tensor& index) {
