@@ -21,8 +21,8 @@ int main() {
   const auto factor = [&] { return cholesky(kernel(x, x) + exp(2 * log_noise) * eye(x.size(), f64)); };
 
   LBFGS({log_length, log_signal, log_noise}).minimize([&] {
-    // Less a constant, the negative logarithm of the likelihood is (yᵀ K⁻¹ y + log det K) / 2, where K = l ·
-    // lᵀ.
+    // Less a constant, the negative logarithm of the likelihood is (yᵀ K⁻¹ y + log det K) / 2,
+    // where K = l · lᵀ.
     const Tensor l = factor();
     return 0.5 * sum(y * cholesky_solve(y, l)) + sum(log(diagonal(l)));
   });

@@ -11,9 +11,8 @@ namespace xtape {
 struct Barrier final : detail::Entry {
   static constexpr const char* unrecorded_gradient =
       "its result is being differentiated, but this tape did not record how it was computed; for a second "
-      "derivative or a gradient penalty take every gradient on one Tape({.higher_order = true}), or to use "
-      "it "
-      "as a constant write detach(g)";
+      "derivative or a gradient penalty take every gradient on one Tape({.higher_order = true}), or to "
+      "use it as a constant write detach(g)";
   static constexpr const char* opaque_rule =
       "its gradient cannot be differentiated again, because the rule uses values that the tape did not "
       "record; write the rule with xtape's operations on the saved inputs and output, and save true "

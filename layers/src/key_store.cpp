@@ -9,8 +9,8 @@
 namespace xtape::detail {
 namespace {
 
-/// Copies the first `count` positions of `from` to those of `to` from `first` on. Both are [..., positions,
-/// D].
+/// Copies the first `count` positions of `from` to those of `to` from `first` on.
+/// Both are [..., positions, D].
 void copy_positions(const Tensor& from, int64_t count, const Tensor& to, int64_t first) {
   if (count == 0 || to.size() == 0) return;
   const int64_t bytes = to.shape().back() * size_of(to.dtype());

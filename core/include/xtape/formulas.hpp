@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-// Each function of one number, written once. V is a SIMD vector in the kernels, a Tensor on a
-// higher-order tape, and double in an exported header, which is why this file is self-contained C++17.
+// Each function of one number, written once. V is a SIMD vector in the kernels, and a Tensor on a
+// higher-order tape and in the trace of an export.
 // `slope` gets the argument and the value; where it repeats work of `value`, the compiler shares it.
 namespace xtape::formulas {
 

@@ -10,9 +10,9 @@ namespace {
 
 const std::map<char, ElementType>& idx_types() {
   using E = ElementType;
+  // Never destroyed, so that the destructor of a static may still read files.
   static const auto& types =
-      *new std::map<char, E>{// never destroyed, so that a destructor may read files
-                             {0x08, {E::unsigned_integer, 1}},     {0x09, {E::signed_integer, 1}},
+      *new std::map<char, E>{{0x08, {E::unsigned_integer, 1}},     {0x09, {E::signed_integer, 1}},
                              {0x0B, {E::signed_integer, 2, true}}, {0x0C, {E::signed_integer, 4, true}},
                              {0x0D, {E::floating, 4, true}},       {0x0E, {E::floating, 8, true}}};
   return types;

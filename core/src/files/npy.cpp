@@ -31,8 +31,8 @@ struct NpyHeader {
 
   ElementType type() const {
     using E = ElementType;
+    // Never destroyed, so that the destructor of a static may still read files.
     static const auto& types = *new std::map<std::string_view, E>{
-        // never destroyed, so that a destructor may read files
         {"f2", {E::floating, 2}},         {"f4", {E::floating, 4}},         {"f8", {E::floating, 8}},
         {"i1", {E::signed_integer, 1}},   {"i2", {E::signed_integer, 2}},   {"i4", {E::signed_integer, 4}},
         {"i8", {E::signed_integer, 8}},   {"u1", {E::unsigned_integer, 1}}, {"u2", {E::unsigned_integer, 2}},

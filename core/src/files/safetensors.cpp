@@ -17,8 +17,8 @@ constexpr uint64_t max_safetensors_header = 100'000'000;
 
 ElementType type_named(std::string_view name, const std::string& source) {
   using E = ElementType;
+  // Never destroyed, so that the destructor of a static may still read files.
   static const auto& types = *new std::map<std::string_view, E>{
-      // never destroyed, so that a destructor may read files
       {"F64", {E::floating, 8}},         {"F32", {E::floating, 4}},         {"F16", {E::floating, 2}},
       {"I64", {E::signed_integer, 8}},   {"I32", {E::signed_integer, 4}},   {"I16", {E::signed_integer, 2}},
       {"U64", {E::unsigned_integer, 8}}, {"U32", {E::unsigned_integer, 4}}, {"U16", {E::unsigned_integer, 2}},

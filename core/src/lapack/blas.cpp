@@ -63,8 +63,9 @@ T nrm2(Int n, T* x, Int x_step) {
 template <class T>
 T lange(Flag norm, Int m, Int n, T* a, Int stride) {
   require(is(norm, 'M') || *norm == '1', "LAPACK", "asked for the norm {}", *norm);
+  if (*m <= 0) return 0;
   T largest = 0;
-  for (int64_t j = 0; j<*n&& * m> 0; ++j) {
+  for (int64_t j = 0; j < *n; ++j) {
     const T* column = a + j * *stride;
     T high = 0, low = 0;
     if (is(norm, 'M')) {

@@ -11,8 +11,8 @@ namespace xtape {
 struct LBFGSOptions {
   int64_t max_iterations = 1000;
   int64_t history = 20;  // steps remembered
-  double gradient_tolerance =
-      0;  // stop when no gradient element is larger; at 0, when the loss stops falling
+  /// Stop when no element of the gradient is larger. It always stops when the loss no longer falls.
+  double gradient_tolerance = 0;
 };
 
 struct LBFGSResult {

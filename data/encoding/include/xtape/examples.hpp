@@ -34,15 +34,16 @@ struct DataOptions {
   std::vector<std::string> targets = {}, ignore = {}, numeric = {}, categorical = {};
   int64_t window = 0, horizon = 1, context = 0;
   TableOptions table = {};
-  std::optional<bool> classify =
-      {};  // by default, a target of words, of two values, or of integer labels that recur
-  std::optional<bool> ids = {};  // whether an array holds token ids: by default, [N, T] integers wider
-                                 // than a byte and not negative
+  /// Whether the target is classes. By default it is if it holds words, two values, or integer labels that
+  /// recur.
+  std::optional<bool> classify = {};
+  /// Whether an array holds token ids. By default [N, T] integers do, if wider than a byte and not negative.
+  std::optional<bool> ids = {};
   std::optional<DataSource> valid = {};
   double valid_fraction = 0.1;  // used if there is no `valid`; 0 for no validation
   uint64_t seed = 0;
   DType dtype = DType::float32;
-  // Columns of a table with a part of their own.
+  // Columns of a table that play a special part.
   std::string group = {};               // rows with one value in it are never split between train and valid
   std::string weight = {};              // how much each row counts
   std::string series = {};              // tells several series in one file apart

@@ -29,8 +29,10 @@ std::string row_type(Code& code, const std::string& name, const std::vector<Feat
     reads += fmt::format("  raw[{}] = {};\n", i, value);
   }
   return fmt::format(
-      "struct {0} {{\n{1}}};\n\nnamespace detail {{\ninline void read([[maybe_unused]] const {0}& row, "
-      "double* raw) {{\n{2}}}\n}}  // namespace detail\n\n",
+      "struct {0} {{\n{1}}};\n\n"
+      "namespace detail {{\n"
+      "inline void read([[maybe_unused]] const {0}& row, double* raw) {{\n{2}}}\n"
+      "}}  // namespace detail\n\n",
       name, members, reads);
 }
 
@@ -44,13 +46,15 @@ std::string output_type(const std::string& name, const Shape& shape, const Encod
   std::string type, fill;
   if (encoding.classifies()) {
     type = fmt::format(
-        "struct {} {{\n  std::size_t index = 0;  // of the likeliest class; in a sequence, at its last "
-        "position\n"
-        "  std::string_view label = {{}};\n  std::array<double, {}> probabilities = {{}};\n}};\n\n",
+        "struct {} {{\n"
+        "  std::size_t index = 0;  // of the likeliest class; in a sequence, at its last position\n"
+        "  std::string_view label = {{}};\n"
+        "  std::array<double, {}> probabilities = {{}};\n"
+        "}};\n\n",
         name, shape.elements());
     fill = fmt::format(
-        "  run(output.probabilities.data());\n  const double* const last = output.probabilities.data() + "
-        "{};\n"
+        "  run(output.probabilities.data());\n"
+        "  const double* const last = output.probabilities.data() + {};\n"
         "  output.index = static_cast<std::size_t>(std::max_element(last, last + {}) - last);\n"
         "  output.label = classes[output.index];\n",
         shape.elements() - shape.back(), shape.back());
@@ -67,8 +71,10 @@ std::string output_type(const std::string& name, const Shape& shape, const Encod
     type = array_type(name, shape, false), fill = "  run(output.data());\n";
   }
   return fmt::format(
-      "{}namespace detail {{\ntemplate <class Run>\nvoid write_{}({}& output, Run run) {{\n{}}}\n}}  // "
-      "namespace detail\n\n",
+      "{}namespace detail {{\n"
+      "template <class Run>\n"
+      "void write_{}({}& output, Run run) {{\n{}}}\n"
+      "}}  // namespace detail\n\n",
       type, name, name, fill);
 }
 
@@ -84,25 +90,37 @@ std::string filling(std::string_view type, std::string_view function, std::strin
 /// function.
 std::string predict_functions(const std::string& body) {
   return fmt::format(
-      "/// Takes and gives raw units. Any number of threads may call it, each with its own workspace.\n"
-      "inline void predict_in(Workspace& workspace, const Input& input, Output& output) {{\n{}}}\n\n"
-      "inline void predict(const Input& input, Output& output) {{\n"
-      "  detail::xtape::runtime::with_workspace([&](Workspace& workspace) {{ predict_in(workspace, input, "
-      "output); }});\n}}\n",
+      R"(/// Takes and gives raw units. Any number of threads may call it, each with its own workspace.
+inline void predict_in(Workspace& workspace, const Input& input, Output& output) {{
+{}}}
+
+inline void predict(const Input& input, Output& output) {{
+  detail::xtape::runtime::with_workspace([&](Workspace& workspace) {{ predict_in(workspace, input, output); }});
+}}
+)",
       body);
 }
 
 std::string step_functions(std::string_view members, std::string_view comment, std::string_view input,
                            std::string_view output, std::string_view body) {
   return fmt::format(
-      "\n/// What the model keeps of the steps so far. A new one starts a new sequence.\n"
-      "struct State {{\n  std::int64_t position = 0;  // how many steps it has taken\n{0}}};\n\n/// {1}\n"
-      "inline bool step_in(Workspace& workspace, State& state, const {2}& input, {3}& output) {{\n{4}  "
-      "return true;\n}}\n\n"
-      "inline bool step(State& state, const {2}& input, {3}& output) {{\n  bool done = false;\n"
-      "  detail::xtape::runtime::with_workspace([&](Workspace& workspace) {{ done = step_in(workspace, "
-      "state, input, output); }});\n"
-      "  return done;\n}}\n",
+      R"(
+/// What the model keeps of the steps so far. A new one starts a new sequence.
+struct State {{
+  std::int64_t position = 0;  // how many steps it has taken
+{0}}};
+
+/// {1}
+inline bool step_in(Workspace& workspace, State& state, const {2}& input, {3}& output) {{
+{4}  return true;
+}}
+
+inline bool step(State& state, const {2}& input, {3}& output) {{
+  bool done = false;
+  detail::xtape::runtime::with_workspace([&](Workspace& workspace) {{ done = step_in(workspace, state, input, output); }});
+  return done;
+}}
+)",
       members, comment, input, output, body);
 }
 
