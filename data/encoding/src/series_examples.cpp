@@ -188,6 +188,9 @@ Prepared prepare_series(const Request& request) {
          timeline.series.size() > 1 ? fmt::format(" in {} series", timeline.series.size()) : "",
          option("window", std::to_string(window)), option("horizon", std::to_string(horizon)));
   }
+  const auto is_short = [&](const Stretch& one) { return one.end - one.first < window + horizon; };
+  if (const int64_t count = std::ranges::count_if(timeline.series, is_short); count > 0)
+    out.notes.push_back(fmt::format("{} of the series give no example, since each needs {}", count, counted(window + horizon, "row")));
   if (fits) {
     fit_targets(read.targets, past_rows, encoding);
     fit_inputs(table, options, read.targets, past_rows, encoding, out.notes);
