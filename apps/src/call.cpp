@@ -34,15 +34,15 @@ void check_train(const RunOptions& o) {
   refuse(o.horizon > 1 && o.window == 0, "--horizon needs --window");
   if (o.init.empty()) {
     refuse(o.window == 0 && !(o.series.empty() && o.known.empty()), "--series and --known need --window");
-    refuse(!table && !(o.group.empty() && o.weight.empty()), "--group and --weight are for a table, with --target");
+    refuse(!table && !(o.group.empty() && o.weight.empty()),
+           "--group and --weight are for a table, with --target");
   }
   refuse(!arrays && !o.files.lengths.empty(), "--lengths is for an array, with --labels");
   refuse(o.epochs != RunOptions::unset && o.steps != RunOptions::unset, "give --epochs or --steps, not both");
 
   const bool valid = !o.valid.data.empty();
   refuse(valid && task, "a task makes its own validation data, so it takes no --valid");
-  refuse(valid && o.valid_fraction != RunOptions::unset,
-         "give --valid or --valid-fraction, not both");
+  refuse(valid && o.valid_fraction != RunOptions::unset, "give --valid or --valid-fraction, not both");
   refuse((valid && arrays) == o.valid.labels.empty(), "an array's --valid and --valid-labels go together");
   refuse((valid && !o.files.lengths.empty()) == o.valid.lengths.empty(),
          "--valid-lengths goes with --valid and --lengths");

@@ -46,15 +46,16 @@ double difference_between_neighbours(const Tensor& target, const Tensor& groups,
   const Tensor change = step(target), counts = not_equal(step(groups), 0).to(DType::float64);
   const Tensor differences = target.dtype() == DType::int64 ? not_equal(change, 0) : change * change;
   constexpr double ample_pairs = 30;
-  return sum(counts).item() < ample_pairs ? NAN : (sum(differences.to(DType::float64) * counts) / sum(counts)).item();
+  return sum(counts).item() < ample_pairs
+             ? NAN
+             : (sum(differences.to(DType::float64) * counts) / sum(counts)).item();
 }
 
 }  // namespace
 
 Importance importance_of_columns(const Judge& judge, const Dataset& examples, const Predict& predict) {
   const Encoding& encoding = judge.encoding;
-  require(encoding.has_columns(), "--importance",
-          "only a table or a series has columns");
+  require(encoding.has_columns(), "--importance", "only a table or a series has columns");
   const Dataset donors = examples.subset(shuffled_rows(examples.rows()));
   const std::vector<int64_t> offsets = encoding.offsets();
   const double plain = judge.evaluate(examples, predict).metrics.loss;
@@ -91,16 +92,23 @@ Notes find_giveaways(const Dataset& examples, const Encoding& encoding) {
   Notes warnings;
   for (size_t t = 0; t < encoding.targets.size(); ++t) {
     const Tensor target = encoding.classifies() ? sample.y : select(sample.y, 1, t);
-    const double by_chance = difference_between_neighbours(target, sample["group"], arange(rows, DType::int64));
+    const double by_chance =
+        difference_between_neighbours(target, sample["group"], arange(rows, DType::int64));
     // Even a perfect column has one change between each class and the next.
-    const double borders = encoding.classifies() ? std::min(unexplained * 2 * by_chance, (encoding.classes.size() - 1.0) / rows) : 0;
+    const double borders = encoding.classifies()
+                               ? std::min(unexplained * 2 * by_chance, (encoding.classes.size() - 1.0) / rows)
+                               : 0;
     for (size_t i = 0; i < offsets.size(); ++i) {
       const Feature& input = encoding.inputs[i];
-      const Tensor order = argsort(sort_key(slice(sample.x, 1, offsets[i], offsets[i] + input.width()), input));
-      if (!(difference_between_neighbours(target, sample["group"], order) < unexplained * by_chance + borders)) continue;
-      warnings.push_back(fmt::format(
-          "Warning: \"{}\" alone gives \"{}\" away. If it will not be known when you predict, it is a leak: name it in --ignore",
-          printable(input.name), printable(encoding.targets[t].name)));
+      const Tensor order =
+          argsort(sort_key(slice(sample.x, 1, offsets[i], offsets[i] + input.width()), input));
+      if (!(difference_between_neighbours(target, sample["group"], order) <
+            unexplained * by_chance + borders))
+        continue;
+      warnings.push_back(
+          fmt::format("Warning: \"{}\" alone gives \"{}\" away. If it will not be known when you predict, it "
+                      "is a leak: name it in --ignore",
+                      printable(input.name), printable(encoding.targets[t].name)));
     }
   }
   return warnings;

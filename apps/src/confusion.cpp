@@ -60,7 +60,8 @@ void draw_cell(Svg& svg, const Box& box, int64_t count, int64_t row_total, bool 
 
 }  // namespace
 
-Point draw_confusion(Svg& svg, const Box& box, const Answers& answers, const std::vector<std::string>& classes) {
+Point draw_confusion(Svg& svg, const Box& box, const Answers& answers,
+                     const std::vector<std::string>& classes) {
   const ConfusionMatrix matrix = confusion_matrix(answers, classes);
   const double left = box.left - Plot::label_room;
   const auto count = static_cast<double>(matrix.names.size());

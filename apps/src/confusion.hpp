@@ -7,6 +7,7 @@ namespace xtape::cli {
 
 /// Draws a confusion matrix where a plot would have this box, and returns its lower right corner: many
 /// classes and long names take more room.
-Point draw_confusion(Svg& svg, const Box& box, const Answers& answers, const std::vector<std::string>& classes);
+Point draw_confusion(Svg& svg, const Box& box, const Answers& answers,
+                     const std::vector<std::string>& classes);
 
 }  // namespace xtape::cli

@@ -26,7 +26,8 @@ Tensor Criterion::operator()(const Tensor& outputs, const Batch& batch) const {
 Tensor balancing_weights(const Dataset& examples, int64_t classes, DType dtype) {
   Tensor totals = zeros({classes}, DType::float64);
   for_each_batch(examples, gathered_at_once, [&](const Batch& batch) {
-    require(batch.y.rank() == 1 && amin(batch.y).item() >= 0, "--balance", "it needs one class for each example");
+    require(batch.y.rank() == 1 && amin(batch.y).item() >= 0, "--balance",
+            "it needs one class for each example");
     const Tensor weights = batch.others.contains("weight") ? batch["weight"] : ones(batch.y.shape());
     totals = index_add(totals, 0, batch.y, weights.to(DType::float64));
   });

@@ -35,7 +35,8 @@ void add_answers(Answers& answers, const Scored& scored, const Batch& batch, int
     // Between padded sequences, the borders are only about right.
     const int64_t row = first + i * rows / count;
     answers.group.push_back(groups.defined() && !series.defined() ? groups.data<int64_t>()[i] : row / run);
-    if (series.defined() && series.data<int64_t>()[i] == 0) answers.time.push_back(batch["time"].data<double>()[i]);
+    if (series.defined() && series.data<int64_t>()[i] == 0)
+      answers.time.push_back(batch["time"].data<double>()[i]);
   }
 }
 
@@ -72,8 +73,8 @@ Evaluation Judge::evaluate(const Dataset& examples, const Predict& predict) cons
 }
 
 std::vector<Baseline> Judge::guesses() const {
-  std::vector<Baseline> all{
-      {"Guessing " + encoding.guess_name(), [this](const Batch& rows) { return encoding.guess(rows, dtype); }}};
+  std::vector<Baseline> all{{"Guessing " + encoding.guess_name(),
+                             [this](const Batch& rows) { return encoding.guess(rows, dtype); }}};
   if (encoding.season > 0) {
     all.push_back({fmt::format("Guessing the last season, of {}", encoding.season),
                    [](const Batch& rows) { return rows["last season"]; }});
@@ -85,7 +86,8 @@ std::string Judge::compare(const std::string& heading, const Metrics& metrics, c
                            const std::vector<Baseline>& baselines) const {
   std::vector<std::pair<std::string, std::string>> lines{
       {fmt::format("{} ({} rows):", heading, grouped(metrics.rows)), metrics.line()}};
-  for (const auto& [name, predict] : baselines) lines.emplace_back(name + ':', evaluate(examples, predict).metrics.line());
+  for (const auto& [name, predict] : baselines)
+    lines.emplace_back(name + ':', evaluate(examples, predict).metrics.line());
   size_t width = 0;
   for (const auto& [name, line] : lines) width = std::max(width, name.size());
   std::string text;

@@ -22,7 +22,7 @@ struct Metrics {
   double loss = 0;
   /// Accuracy, after the AUC of two classes; or RMSE, MAE and R², in the targets' own units.
   std::vector<std::pair<std::string, double>> scores = {};
-  double error = 0;  // the standard error of the last of them
+  double error = 0;                                          // the standard error of the last of them
   std::vector<std::pair<std::string, double>> recalls = {};  // of each class that there are rows of
 
   Json json() const;
@@ -55,7 +55,10 @@ struct Baseline {
 /// Scores predictions for data of one encoding.
 struct Judge {
   Judge(const Encoding& encoding, const NamedLoss& loss, const Network& network)
-      : encoding(encoding), criterion{loss}, batch(network.plan().inference_batch()), dtype(network.dtype()) {}
+      : encoding(encoding),
+        criterion{loss},
+        batch(network.plan().inference_batch()),
+        dtype(network.dtype()) {}
 
   Evaluation evaluate(const Dataset& examples, const Predict& predict) const;
   /// The mean or the commonest class; for a series, the last value and the last season.

@@ -19,8 +19,8 @@ double mean_of(const Answers& answers, Value value) {
   return total / weight;
 }
 
-/// Of a score that each answer moves by its `influence`, where only groups are independent. It is at least what
-/// one more group would do, if that could move the score by `surprise`.
+/// Of a score that each answer moves by its `influence`, where only groups are independent. It is at least
+/// what one more group would do, if that could move the score by `surprise`.
 template <class Influence>
 double standard_error(const Answers& answers, Influence influence, double surprise = 0) {
   std::vector<std::pair<int64_t, double>> pulls;
@@ -36,7 +36,8 @@ double standard_error(const Answers& answers, Influence influence, double surpri
     if (i + 1 < pulls.size() && pulls[i + 1].first == pulls[i].first) continue;
     squares += of_group * of_group, groups += 1, of_group = 0;
   }
-  return groups > 1 ? std::max(std::sqrt(squares * groups / (groups - 1)) / weight, surprise / (groups + 1)) : NAN;
+  return groups > 1 ? std::max(std::sqrt(squares * groups / (groups - 1)) / weight, surprise / (groups + 1))
+                    : NAN;
 }
 
 double area_under(const std::vector<std::pair<double, double>>& curve) {
@@ -62,7 +63,8 @@ Metrics of_classes(Answers answers, const Encoding& encoding) {
   if (!answers.chance.empty()) metrics.scores.emplace_back("auc", area_under(roc_curve(answers)));
   metrics.scores.emplace_back("accuracy", accuracy);
   // Without a mistake there is no spread, yet the next answer may be wrong.
-  metrics.error = standard_error(answers, [&](int64_t i) { return is_right(i) - accuracy; }, 1);
+  metrics.error = standard_error(
+      answers, [&](int64_t i) { return is_right(i) - accuracy; }, 1);
   for (size_t c = 0; c < totals.size() && encoding.kind != DataKind::text; ++c)
     if (totals[c] > 0) metrics.recalls.emplace_back(encoding.classes[c], found[c] / totals[c]);
   return metrics;
@@ -74,7 +76,9 @@ Metrics of_numbers(const Answers& answers) {
   std::vector<double> influence(answers.size());  // on R², by the delta method
   for (int64_t t = 0; t < width; ++t) {
     const auto from_first = [&](int64_t i) { return answers.truth[i * width + t] - answers.truth[t]; };
-    const auto miss = [&](int64_t i) { return answers.predicted[i * width + t] - answers.truth[i * width + t]; };
+    const auto miss = [&](int64_t i) {
+      return answers.predicted[i * width + t] - answers.truth[i * width + t];
+    };
     const double centre = mean_of(answers, from_first);
     const auto deviation_squared = [&](int64_t i) { return std::pow(from_first(i) - centre, 2); };
     const double spread = mean_of(answers, deviation_squared);

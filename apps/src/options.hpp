@@ -37,8 +37,8 @@ struct RunOptions {
   Names targets, ignore, numeric, categorical, known;
   std::string group, weight, series;
   bool balance = false;
-  bool refits =
-      false;  // whether a series' linear path takes in the validation rows, once they have scored it
+  /// Whether a series' linear path takes in the validation rows, once they have scored it.
+  bool refits = false;
   int64_t window = 0, horizon = 1, context = 0;
   int64_t image_size = ImageOptions().longest_side;
   double valid_fraction = unset;

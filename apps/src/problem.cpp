@@ -14,6 +14,13 @@
 namespace xtape::cli {
 namespace {
 
+/// Asked before the data is read, so before there can be a plan. `number_embedding` is another layer.
+bool calls_embedding(const std::string& net) {
+  for (size_t at = 0; (at = net.find("embedding(", at)) != std::string::npos; ++at)
+    if (!std::string_view(net).substr(0, at).ends_with("number_")) return true;
+  return false;
+}
+
 DataOptions data_options(const RunOptions& o) {
   DataOptions data{.targets = o.targets,
                    .ignore = o.ignore,
@@ -31,7 +38,7 @@ DataOptions data_options(const RunOptions& o) {
                    .series = o.series,
                    .known = o.known};
   if (!o.loss.empty()) data.classify = find_loss(o.loss).predicts == Predicts::classes;
-  if (!o.net.empty()) data.ids = o.net.find("embedding(") != std::string::npos;
+  if (!o.net.empty()) data.ids = calls_embedding(o.net);
   return data;
 }
 
@@ -44,6 +51,24 @@ DataSource data_source(RunOptions& options, const Encoding* given, Notes& notes)
   if (options.net.empty()) options.net = task.net;
   manual_seed(~static_cast<uint64_t>(options.seed));  // not the stream that the weights are drawn from
   return {.tensors = task.generate()};
+}
+
+void inherit_options(RunOptions& options, ModelInfo& model) {
+  if (options.net.empty()) options.net = model.plan.description();
+  if (options.dtype.empty()) options.dtype = to_string(model.plan.dtype());
+  if (options.loss.empty()) options.loss = model.extra["loss"];
+  const int64_t folds = detail::parse_number<int64_t>(model.extra["folds"]).value_or(1);
+  if (options.folds != RunOptions::unset && options.folds != folds)
+    throw UsageError(fmt::format("--folds must be the model's, which is {}", folds));
+  options.folds = folds;
+}
+
+/// Folds score every row of a table. A forecast is tested only by rows that come after its training.
+void choose_split(RunOptions& options, bool is_series) {
+  unless_set(options.folds, options.net.empty() && !options.targets.empty() ? usual_folds : 1);
+  if (options.valid_fraction != RunOptions::unset) return;
+  options.refits = is_series && options.valid.data.empty();
+  options.valid_fraction = options.folds > 1 && !is_series ? 0 : DataOptions().valid_fraction;
 }
 
 /// With folds, the description becomes an ensemble of them, unless it is one.
@@ -62,25 +87,10 @@ NetworkPlan plan_network(RunOptions& options, const Encoding& encoding) {
 
 Problem load_problem(RunOptions& options, const std::string& inherit) {
   std::optional<ModelInfo> model;
-  if (!inherit.empty()) {
-    model = read_model_info(inherit);
-    if (options.net.empty()) options.net = model->plan.description();
-    if (options.dtype.empty()) options.dtype = to_string(model->plan.dtype());
-    if (options.loss.empty()) options.loss = model->extra["loss"];
-    const int64_t folds = detail::parse_number<int64_t>(model->extra["folds"]).value_or(1);
-    if (options.folds != RunOptions::unset && options.folds != folds)
-      throw UsageError(fmt::format("--folds must be the model's, which is {}", folds));
-    options.folds = folds;
-  }
+  if (!inherit.empty()) inherit_options(options, model.emplace(read_model_info(inherit)));
   const Encoding* given = model ? &model->encoding : nullptr;
   const bool chooses_folds = options.folds == RunOptions::unset;
-  unless_set(options.folds, options.net.empty() && !options.targets.empty() ? usual_folds : 1);
-  // Folds score every row. But a forecast is only tested by rows that come after those that it was trained
-  // on.
-  const bool is_series = given ? given->kind == DataKind::series : options.window > 0;
-  options.refits = options.refits ||
-                   (is_series && options.valid_fraction == RunOptions::unset && options.valid.data.empty());
-  unless_set(options.valid_fraction, options.folds > 1 && !is_series ? 0 : DataOptions().valid_fraction);
+  choose_split(options, given ? given->kind == DataKind::series : options.window > 0);
   Notes notes;
   const DataSource source = data_source(options, given, notes);
   DataOptions reading = data_options(options);

@@ -140,7 +140,8 @@ Network fresh_network(const Problem& problem, int64_t seed) {
   manual_seed(seed);
   Network network(problem.plan);
   Tensor x;
-  if (problem.plan.has("number_embedding") || problem.plan.has("relative")) x = sample_of(problem.data.train, ample_rows).x;
+  if (problem.plan.has("number_embedding") || problem.plan.has("relative"))
+    x = sample_of(problem.data.train, ample_rows).x;
   const auto adapt = [&](const std::string& name, auto* layer) {
     if (layer && takes_the_input(problem.plan.layers(), name, problem.plan.layers().size())) layer->adapt(x);
   };
@@ -187,16 +188,19 @@ void thin_validation(Problem& problem, const RunOptions& options) {
   problem.choosing = thinned(problem.choosing, options.valid_rows);
   if (options.folds > 1 || options.chooses_apart == 1) return;
   problem.data.valid = problem.choosing;
-  problem.data.notes.push_back(fmt::format("for so short a run, validation takes {} of its {} rows, evenly spaced",
-                                           grouped(options.valid_rows), grouped(all)));
+  problem.data.notes.push_back(
+      fmt::format("for so short a run, validation takes {} of its {} rows, evenly spaced",
+                  grouped(options.valid_rows), grouped(all)));
 }
 
 std::string describe_split(const RunOptions& options, const Problem& problem) {
   std::string text = fmt::format("Training on {} rows", grouped(problem.data.train.rows()));
   if (options.folds > 1) text += fmt::format(" in {} folds", options.folds);
-  if (options.chooses_apart == 1) text += fmt::format(", choosing the best step on {}", grouped(problem.choosing.rows()));
+  if (options.chooses_apart == 1)
+    text += fmt::format(", choosing the best step on {}", grouped(problem.choosing.rows()));
   const int64_t valid = problem.data.valid.rows();
-  return valid == 0 && options.folds > 1 ? text : fmt::format("{} and validating on {}", text, grouped(valid));
+  return valid == 0 && options.folds > 1 ? text
+                                         : fmt::format("{} and validating on {}", text, grouped(valid));
 }
 
 std::string describe_recipe(const RunOptions& o, int64_t rows) {

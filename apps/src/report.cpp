@@ -48,7 +48,8 @@ std::vector<Point> at_most(size_t count, const std::vector<Point>& points) {
   return kept;
 }
 
-std::vector<double> coordinates(const std::vector<Point>& points, std::initializer_list<double Point::*> axes) {
+std::vector<double> coordinates(const std::vector<Point>& points,
+                                std::initializer_list<double Point::*> axes) {
   std::vector<double> values;
   for (const Point& point : points)
     for (const auto axis : axes) values.push_back(point.*axis);
@@ -72,7 +73,8 @@ void draw_curves(Page& page, const FitStatus& status) {
     losses.insert(losses.end(), {m.train_loss, m.valid_loss.value_or(m.train_loss)});
   }
   const auto [least, most] = std::ranges::minmax(losses);
-  const Plot plot = page.next_plot("Loss", Axis("step", {0, train.back().x}), Axis("loss", losses, least > 0 && most > 20 * least));
+  const Plot plot = page.next_plot("Loss", Axis("step", {0, train.back().x}),
+                                   Axis("loss", losses, least > 0 && most > 20 * least));
   plot.draw_line(page.svg, train, blue);
   page.svg.dot(plot.place(train.back()), 1.6, blue);
   legend(page.svg, plot, valid.empty() ? 0 : 130, "training", blue);
@@ -86,23 +88,29 @@ void draw_dots(Svg& svg, const Plot& plot, const std::vector<Point>& points) {
   for (const Point& point : points) svg.dot(plot.place(point), 2.4, blue, points.size() > 200 ? 0.35 : 0.7);
 }
 
-void draw_diagonal(Svg& svg, const Box& box) { svg.line({{box.left, box.bottom()}, {box.right(), box.top}}, grey); }
+void draw_diagonal(Svg& svg, const Box& box) {
+  svg.line({{box.left, box.bottom()}, {box.right(), box.top}}, grey);
+}
 
 /// Both are of the first target.
 void draw_scatter_and_residuals(Page& page, const Answers& answers, const std::string& target) {
   std::vector<Point> pairs, residuals;
   for (size_t i = 0; i < answers.truth.size(); i += answers.width)
-    if (std::isfinite(answers.truth[i] - answers.predicted[i])) pairs.push_back({answers.truth[i], answers.predicted[i]});
+    if (std::isfinite(answers.truth[i] - answers.predicted[i]))
+      pairs.push_back({answers.truth[i], answers.predicted[i]});
   pairs = at_most(800, pairs);
   const std::vector<double> values = coordinates(pairs, {&Point::x, &Point::y});
-  const Plot scatter = page.next_plot("Predicted against true", Axis("true " + target, values), Axis("predicted " + target, values));
+  const Plot scatter = page.next_plot("Predicted against true", Axis("true " + target, values),
+                                      Axis("predicted " + target, values));
   draw_diagonal(page.svg, scatter.box);
   draw_dots(page.svg, scatter, pairs);
 
   std::vector<double> errors{0};
-  for (const auto& [truth, predicted] : pairs) residuals.push_back({predicted, errors.emplace_back(truth - predicted)});
-  const Plot plot = page.next_plot("Residuals", Axis("predicted " + target, coordinates(residuals, {&Point::x})),
-                                   Axis("true less predicted", errors));
+  for (const auto& [truth, predicted] : pairs)
+    residuals.push_back({predicted, errors.emplace_back(truth - predicted)});
+  const Plot plot =
+      page.next_plot("Residuals", Axis("predicted " + target, coordinates(residuals, {&Point::x})),
+                     Axis("true less predicted", errors));
   plot.draw_line(page.svg, {{plot.x.ticks().front(), 0}, {plot.x.ticks().back(), 0}}, grey, 1);
   draw_dots(page.svg, plot, residuals);
 }
@@ -118,7 +126,8 @@ void draw_forecast(Page& page, const Answers& answers, const Encoding& encoding)
   }
   for (int64_t step = 0; step < encoding.horizon; ++step) {
     const int64_t place = (end - 1) * answers.width + step * targets;
-    whole.push_back({next.back().x + step * (encoding.step > 0 ? encoding.step : 1), answers.predicted[place]});
+    whole.push_back(
+        {next.back().x + step * (encoding.step > 0 ? encoding.step : 1), answers.predicted[place]});
     if (step > 0) truth.push_back({whole.back().x, answers.truth[place]});
   }
   std::vector<Point> all = truth;
@@ -126,7 +135,8 @@ void draw_forecast(Page& page, const Answers& answers, const Encoding& encoding)
   if (!std::ranges::all_of(all, [](const Point& point) { return std::isfinite(point.y); })) return;
   Axis time(encoding.time.name.empty() ? "row" : encoding.time.name, coordinates(all, {&Point::x}));
   time.spell = [&](double when) { return encoding.time_text(when); };
-  const Plot plot = page.next_plot("Forecast over time", time, Axis(encoding.targets[0].name, coordinates(all, {&Point::y})), true);
+  const Plot plot = page.next_plot("Forecast over time", time,
+                                   Axis(encoding.targets[0].name, coordinates(all, {&Point::y})), true);
   plot.draw_line(page.svg, truth, grey);
   plot.draw_line(page.svg, next, blue);
   legend(page.svg, plot, whole.size() > 1 ? 260 : 120, "true", grey);
@@ -140,7 +150,8 @@ void draw_roc(Page& page, const Answers& answers, const std::string& second_clas
   std::vector<Point> curve;
   for (const auto& [x, y] : roc_curve(answers))
     if (!std::isnan(x + y)) curve.push_back({x, y});
-  const Plot plot = page.next_plot("ROC, for " + second_class, Axis("false positive rate", {0, 1}), Axis("true positive rate", {0, 1}));
+  const Plot plot = page.next_plot("ROC, for " + second_class, Axis("false positive rate", {0, 1}),
+                                   Axis("true positive rate", {0, 1}));
   draw_diagonal(page.svg, plot.box);
   plot.draw_line(page.svg, at_most(500, curve), blue);
 }
@@ -157,11 +168,13 @@ void draw_calibration(Page& page, const Answers& answers, const std::string& sec
     double said = 0, seen = 0, total = 0;
     for (size_t place = dot * order.size() / count; place < (dot + 1) * order.size() / count; ++place) {
       const double weight = answers.weight[order[place]];
-      said += weight * answers.chance[order[place]], seen += weight * answers.truth[order[place]], total += weight;
+      said += weight * answers.chance[order[place]], seen += weight * answers.truth[order[place]],
+          total += weight;
     }
     dots.push_back({said / total, seen / total});
   }
-  const Plot plot = page.next_plot("Calibration", Axis("predicted probability of " + second_class, {0, 1}), Axis("true share", {0, 1}));
+  const Plot plot = page.next_plot("Calibration", Axis("predicted probability of " + second_class, {0, 1}),
+                                   Axis("true share", {0, 1}));
   draw_diagonal(page.svg, plot.box);
   plot.draw_line(page.svg, dots, blue);
   for (const Point& dot : dots) page.svg.dot(plot.place(dot), 3, blue);
@@ -175,9 +188,11 @@ void draw_importance(Page& page, Importance importance) {
   importance.resize(std::min(importance.size(), most_columns));
   const double row = box.height / most_columns, most = importance[0].second;
   for (double top = box.top; const auto& [column, rise] : importance) {
-    const double length = rise > 0 && std::isfinite(most) ? (box.width - name_room - value_room) * rise / most : 0;
+    const double length =
+        rise > 0 && std::isfinite(most) ? (box.width - name_room - value_room) * rise / most : 0;
     const Box bar{box.left + name_room, top + 3, length, row - 6};
-    page.svg.text({bar.left - 6, top + row / 2}, column, {.size = 11, .anchor = "end", .longest = longest_name});
+    page.svg.text({bar.left - 6, top + row / 2}, column,
+                  {.size = 11, .anchor = "end", .longest = longest_name});
     page.svg.rectangle(bar, blue);
     page.svg.text({bar.right() + 5, top + row / 2}, fmt::format("{:.3f}", rise), {.size = 10, .color = grey});
     top += row;

@@ -50,8 +50,7 @@ Dataset take_some(Dataset& train, const std::vector<int64_t>& groups) {
   constexpr int64_t ample_rows = 1000;
   const size_t every = std::max<int64_t>(10, train.rows() / ample_rows);
   std::unordered_map<int64_t, size_t> places;
-  for (auto group = groups.rbegin(); group != groups.rend(); ++group)
-    places.try_emplace(*group, places.size());
+  for (size_t row = groups.size(); row-- > 0;) places.try_emplace(groups[row], places.size());
   std::vector<int64_t> kept, taken;
   for (int64_t row = 0; row < train.rows(); ++row)
     (places.size() > 1 && places[groups[row]] % every == 0 ? taken : kept).push_back(row);

@@ -33,7 +33,9 @@ class Svg {
  public:
   void text(Point at, std::string_view words, const TextStyle& style = {});
   /// Above a box, at its left.
-  void heading(const Box& box, std::string_view words) { text({box.left, box.top - 18}, words, {.size = 13}); }
+  void heading(const Box& box, std::string_view words) {
+    text({box.left, box.top - 18}, words, {.size = 13});
+  }
   void line(const std::vector<Point>& points, std::string_view color, double width = 1);
   void dot(Point at, double radius, std::string_view color, double opacity = 1);
   void rectangle(const Box& box, std::string_view color, double opacity = 1);

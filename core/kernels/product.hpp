@@ -24,7 +24,8 @@ void block_product(const Product<T>& p, T* scratch) {
   const bool b_in_place =
       exact && b_is_whole_vectors && (p.m <= tile_rows || p.k * p.b.row_stride * element_bytes <= l1_bytes);
   const bool a_is_transposed = p.a.row_stride == 1;
-  const bool a_is_handy = !a_is_transposed || p.n <= panel || p.k * p.a.column_stride * element_bytes <= 2 * l1_bytes;
+  const bool a_is_handy =
+      !a_is_transposed || p.n <= panel || p.k * p.a.column_stride * element_bytes <= 2 * l1_bytes;
   const bool a_in_place = p.a_is_packed || (exact && a_is_handy);
 
   if (!b_in_place) pack_b<operands>(p.k, p.n, p.b, scratch);

@@ -21,7 +21,11 @@ OptimizerTable::Entries built_in_optimizers() {
   };
   const auto muon = [](const Module& model, double lr, double decay) {
     // Small networks do better with a shorter memory, and no worse with a rougher orthogonalisation.
-    const MuonOptions options{.lr = lr, .weight_decay = decay, .momentum = 0.8, .ns_steps = 3, .adjust_lr_fn = AdjustLr::match_rms_adamw};
+    const MuonOptions options{.lr = lr,
+                              .weight_decay = decay,
+                              .momentum = 0.8,
+                              .ns_steps = 3,
+                              .adjust_lr_fn = AdjustLr::match_rms_adamw};
     return Muon(model, options, {.lr = lr, .weight_decay = decay});
   };
   return {{"sgd", {sgd, {.lr = 3e-2, .moments = 1}}},

@@ -39,8 +39,10 @@ void check_agrees(const DataOptions& options, const Encoding& given) {
   require(!names_columns || given.has_columns(), option("targets"), "the model is not of a table");
   require(options.series.empty() || given.kind == DataKind::series, option("series"),
           "the model is not of a series");
-  require(options.known.empty() || std::ranges::any_of(given.inputs, &Feature::lead), option("known"),
-          "the model was trained without it");
+  for (const std::string& name : options.known) {
+    require(std::ranges::count(given.inputs, name, &Feature::name) != 1, option("known"),
+            "the model was trained without the future of {}", shown(name));
+  }
   const auto length = [&](DataKind kind) { return given.kind == kind ? given.input[1] : 0; };
   require(options.window == 0 || options.window == length(DataKind::series), option("window"),
           "the model's is {}", length(DataKind::series));

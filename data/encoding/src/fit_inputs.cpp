@@ -206,7 +206,8 @@ void fit_inputs(const Table& table, const DataOptions& options, const std::vecto
     } else if (options.window > 0) {
       choice = chooser.past_target(column, encoding.classifies());
     }
-    if (choice.feature && !column.name.empty() && column.name == encoding.time.name) choice.signature = {-HUGE_VAL, HUGE_VAL};
+    if (choice.feature && !column.name.empty() && column.name == encoding.time.name)
+      choice.signature = {-HUGE_VAL, HUGE_VAL};
     if (choice.feature) chosen.push_back(choice);
     // Each copy of a known column shows one window's worth of its future.
     const bool is_known = choice.feature && is_listed(column, chooser.roles.known);

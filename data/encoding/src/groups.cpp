@@ -110,7 +110,7 @@ Split split_groups(const Indices& rows, const GroupKeys& keys, double fraction) 
 Tensor number_groups(const Split& split, const GroupKeys& keys) {
   // Among more groups than this, keys alone make folds of about one size. Fewer are dealt out in turn.
   constexpr size_t few = 200;
-  const Tensor all = zeros({keys.size()}, DType::int64);
+  Tensor all = zeros({keys.size()}, DType::int64);
   int64_t* numbers = all.mutable_data<int64_t>();
   for (const Indices* rows : {&split.train, &split.valid}) {
     std::map<uint64_t, int64_t> turns;

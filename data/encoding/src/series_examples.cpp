@@ -190,7 +190,8 @@ Prepared prepare_series(const Request& request) {
   }
   const auto is_short = [&](const Stretch& one) { return one.end - one.first < window + horizon; };
   if (const int64_t count = std::ranges::count_if(timeline.series, is_short); count > 0)
-    out.notes.push_back(fmt::format("{} of the series give no example, since each needs {}", count, counted(window + horizon, "row")));
+    out.notes.push_back(fmt::format("{} of the series give no example, since each needs {}", count,
+                                    counted(window + horizon, "row")));
   if (fits) {
     fit_targets(read.targets, past_rows, encoding);
     fit_inputs(table, options, read.targets, past_rows, encoding, out.notes);
