@@ -225,7 +225,7 @@ void add_other_commands(App& app, Call& call) {
   add_list(summary, "--output", call.summary.output, "The output's shape", "B,N,...");
 
   App& bench =
-      add_command(app, call, "bench", "Time training steps", "  xtape bench --only ffn_tiny,char_gpt --json");
+      add_command(app, call, "bench", "Time training steps", "  xtape bench --only table,text --json");
   bench.add_option("--workloads", call.bench.workloads, "A JSON file of workloads [the built-in ones]");
   add_list(bench, "--only", call.bench.only, "The workloads to run", "NAME,...");
   add_number(bench, "--seconds", call.bench.seconds, "Time for each [1]", false);
