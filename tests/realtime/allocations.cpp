@@ -72,6 +72,16 @@ TEST_CASE("a prediction from a tensor allocates nothing") {
   CHECK(allocations(model_for(prepared(bicycles()).encoding), floats({8, 3, 1}, {1, 3})) == 0);
 }
 
+TEST_CASE("the default networks for a table and a series allocate nothing") {
+  Encoding skewed = prepared(bicycles()).encoding;
+  skewed.targets[0].knee = 1, skewed.targets[0].non_negative = true;
+  const Model of_table = model_for(skewed, "ensemble(2, linear_path(number_embedding(2), linear()))");
+  CHECK(allocations_when_warm([&] { of_table.predict(ones({1, 3})); }) == 0);
+  const Model of_series = model_for(prepared(bicycles(), {.targets = {"price"}, .window = 2}).encoding,
+                                    "ensemble(2, relative(level=True, rescale=True, linear_path(linear())))");
+  CHECK(allocations_when_warm([&] { of_series.predict(ones({1, 2, 4})); }) == 0);
+}
+
 TEST_CASE("a prediction from a plain row allocates nothing, and is the same as from its table") {
   const Model model = model_for(prepared(bicycles()).encoding);
   const Model::Row plain{{"weight", "8.125"}, {"gears", " 3"}, {"frame", "carbon"}, {"owner", "Ada"}};

@@ -92,6 +92,8 @@ Tensor transpose(const Tensor& x, int64_t axis_a = -2, int64_t axis_b = -1);
 Tensor permute(const Tensor& x, const Axes& order);
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 Tensor concat(const std::vector<Tensor>& parts, int64_t axis = 0);
+/// The same without a vector, and so without a call to the heap.
+Tensor concat(std::initializer_list<Tensor> parts, int64_t axis = 0);
 Tensor stack(const std::vector<Tensor>& parts, int64_t axis = 0);
 /// Python's `x[start:stop]` along an axis.
 Tensor slice(const Tensor& x, int64_t axis, int64_t start, int64_t stop);

@@ -130,11 +130,13 @@ Tensor transpose(const Tensor& x, int64_t axis_a, int64_t axis_b) {
   return permute(x, order);
 }
 
-Tensor concat(const std::vector<Tensor>& parts, int64_t given_axis) {
+static Tensor concat_all(std::span<const Tensor> parts, int64_t given_axis) {
   require(!parts.empty(), "concat", "expected at least one tensor");
   const Shape& first = parts[0].shape();
   const int axis = resolve_axis("concat", given_axis, first);
-  if (tracing()) return trace::primitive("concat", parts, {axis}, [&] { return concat(parts, axis); });
+  if (tracing())
+    return trace::primitive("concat", std::vector(parts.begin(), parts.end()), {axis},
+                            [&] { return concat_all(parts, axis); });
   pool::Vector<int64_t> starts = {0};
   for (const Tensor& part : parts) {
     require_same_dtype("concat", parts[0], part);
@@ -154,6 +156,9 @@ Tensor concat(const std::vector<Tensor>& parts, int64_t given_axis) {
                  });
   return out;
 }
+
+Tensor concat(const std::vector<Tensor>& parts, int64_t axis) { return concat_all(parts, axis); }
+Tensor concat(std::initializer_list<Tensor> parts, int64_t axis) { return concat_all(parts, axis); }
 
 Tensor stack(const std::vector<Tensor>& parts, int64_t axis) {
   require(!parts.empty(), "stack", "expected at least one tensor");
