@@ -154,7 +154,7 @@ void add_train(App& app, Call& call, std::string& config) {
       .add_option("--optimizer", run.optimizer, "[muon for a table or a series; else, and with --net, adamw]")
       ->check(CLI::IsMember(optimizer_names()));
   add_number(train, "--lr", run.lr, "The peak learning rate", false);
-  add_number(train, "--weight-decay", run.weight_decay, "[0.1 for adamw, else 0]", true);
+  add_number(train, "--weight-decay", run.weight_decay, "[0.1 for adamw and muon, else 0]", true);
   add_number(train, "--clip", run.clip, "The largest gradient norm; 0 for any", true);
   add_count(train, "--batch", run.batch, "Examples in a step");
   add_count(train, "--epochs", run.epochs, "The budget, in passes over the data");
