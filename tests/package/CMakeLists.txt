@@ -7,7 +7,7 @@ if(XTAPE_URL)
   FetchContent_Declare(xtape GIT_REPOSITORY ${XTAPE_URL} GIT_TAG ${XTAPE_COMMIT})
   FetchContent_MakeAvailable(xtape)
 else()
-  find_package(xtape 0.1 REQUIRED)
+  find_package(xtape 0.2 REQUIRED)
 endif()
 
 add_executable(regression ../../examples/regression.cpp)
