@@ -15,7 +15,7 @@ struct NumberEmbeddingOptions {
 /// straight within each bin. So a network can find sharp thresholds, as trees do.
 class NumberEmbedding : public Module {
  public:
-  /// The bins are even, and suit standardised numbers.
+  /// The bins start even, over standardised numbers. The outer ones then get too few rows: call `adapt`.
   explicit NumberEmbedding(int64_t numbers, const NumberEmbeddingOptions& options = {});
   static NumberEmbedding from_call(LayerCall& call);
   /// Moves the bins so that each holds about as many of these rows.
