@@ -1,5 +1,7 @@
 #include "bench.hpp"
 
+#include <fmt/format.h>
+
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>

@@ -1,4 +1,6 @@
 // From a command line to a command, and from its outcome to an exit status.
+#include <fmt/format.h>
+
 #include <xtape/check.hpp>
 #include <xtape/cli.hpp>
 #include <xtape/option_spelling.hpp>

@@ -1,5 +1,7 @@
 #include "columns.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 

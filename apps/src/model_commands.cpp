@@ -1,4 +1,6 @@
 // The commands that read a model: eval, predict, export and summary.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 

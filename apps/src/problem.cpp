@@ -1,5 +1,7 @@
 #include "problem.hpp"
 
+#include <fmt/format.h>
+
 #include <xtape/check.hpp>
 #include <xtape/model.hpp>
 #include <xtape/numerals.hpp>

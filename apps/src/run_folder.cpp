@@ -1,5 +1,7 @@
 #include "run_folder.hpp"
 
+#include <fmt/format.h>
+
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>

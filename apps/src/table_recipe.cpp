@@ -1,5 +1,7 @@
 #include "table_recipe.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 

@@ -1,5 +1,7 @@
 #include "text_recipe.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include <xtape/check.hpp>

@@ -1,4 +1,6 @@
 // The commands `train` and `resume`: one run, from its options to its folder.
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include <xtape/check.hpp>
