@@ -7,19 +7,11 @@
 
 #include <xtape/arrays.hpp>
 #include <xtape/check.hpp>
-#include <xtape/random.hpp>
 
 #include "rows.hpp"
 
 namespace xtape::cli {
 namespace {
-
-std::vector<int64_t> shuffled_rows(int64_t count) {
-  const KeepGenerator callers;
-  manual_seed(0);
-  const Tensor order = randperm(count);
-  return {order.data<int64_t>(), order.data<int64_t>() + count};
-}
 
 /// Over the inputs' last axis: 1 where they come from this column.
 Tensor inputs_from(const std::string& column, const Encoding& encoding, const std::vector<int64_t>& offsets) {
@@ -58,7 +50,7 @@ double difference_between_neighbours(const Tensor& target, const Tensor& groups,
 Importance importance_of_columns(const Judge& judge, const Dataset& examples, const Predict& predict) {
   const Encoding& encoding = judge.encoding;
   require(encoding.has_columns(), "--importance", "only a table or a series has columns");
-  const Dataset donors = examples.subset(shuffled_rows(examples.rows()));
+  const Dataset donors = examples.subset(shuffled_rows(examples.rows(), 0));
   const std::vector<int64_t> offsets = encoding.offsets();
   const double plain = judge.evaluate(examples, predict).metrics.loss;
   Importance importance;
@@ -89,7 +81,7 @@ Notes find_giveaways(const Dataset& examples, const Encoding& encoding) {
   if (encoding.kind != DataKind::table || encoding.inputs.size() < 2) return {};
   const Batch in_file_order = sample_of(examples, ample_rows);
   const int64_t rows = in_file_order.x.shape()[0];
-  const Batch sample = in_file_order.take(shuffled_rows(rows));
+  const Batch sample = in_file_order.take(shuffled_rows(rows, 0));
   const std::vector<int64_t> offsets = encoding.offsets();
   Notes warnings;
   for (size_t t = 0; t < encoding.targets.size(); ++t) {

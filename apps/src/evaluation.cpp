@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include <xtape/arrays.hpp>
 
@@ -52,6 +53,13 @@ std::string recall_line(const Metrics& metrics) {
 }
 
 }  // namespace
+
+std::vector<int64_t> Answers::with_a_chance() const {
+  std::vector<int64_t> places;
+  for (int64_t i = 0; i < size(); ++i)
+    if (truth[i] >= 0 && !std::isnan(chance[i])) places.push_back(i);
+  return places;
+}
 
 Evaluation Judge::evaluate(const Dataset& examples, const Predict& predict) const {
   Answers answers;

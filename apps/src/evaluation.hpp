@@ -40,6 +40,8 @@ struct Answers {
   std::vector<double> time;    // of the answers for the first series
 
   int64_t size() const { return std::ssize(weight); }
+  /// With two classes: the places of the answers that have both a true class and a probability.
+  std::vector<int64_t> with_a_chance() const;
 };
 
 struct Evaluation {

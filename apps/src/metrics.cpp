@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "evaluation.hpp"
 
@@ -100,9 +99,7 @@ Metrics metrics_of(const Answers& answers, const Encoding& encoding) {
 }
 
 std::vector<std::pair<double, double>> roc_curve(const Answers& answers) {
-  std::vector<int64_t> order(answers.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order, [&](int64_t i) { return answers.truth[i] < 0 || std::isnan(answers.chance[i]); });
+  std::vector<int64_t> order = answers.with_a_chance();
   std::ranges::stable_sort(order, std::greater(), [&](int64_t i) { return answers.chance[i]; });
   std::vector<std::pair<double, double>> curve{{0, 0}};
   for (size_t place = 0; place < order.size(); ++place) {

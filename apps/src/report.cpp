@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "confusion.hpp"
 #include "svg.hpp"
@@ -158,9 +157,7 @@ void draw_roc(Page& page, const Answers& answers, const std::string& second_clas
 
 /// Each dot is for a tenth of the answers, in the order of their probabilities, or for more of a few answers.
 void draw_calibration(Page& page, const Answers& answers, const std::string& second_class) {
-  std::vector<int64_t> order(answers.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order, [&](int64_t i) { return answers.truth[i] < 0 || std::isnan(answers.chance[i]); });
+  std::vector<int64_t> order = answers.with_a_chance();
   std::ranges::stable_sort(order, {}, [&](int64_t i) { return answers.chance[i]; });
   const size_t count = std::min(std::clamp<size_t>(order.size() / 20, 2, 10), order.size());
   std::vector<Point> dots;

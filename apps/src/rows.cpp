@@ -1,5 +1,7 @@
 #include "rows.hpp"
 
+#include <xtape/random.hpp>
+
 namespace xtape::cli {
 
 Dataset thinned(const Dataset& examples, int64_t rows) {
@@ -16,6 +18,13 @@ Batch sample_of(const Dataset& examples, int64_t rows) {
   const int64_t affordable = std::max<int64_t>(most_values / (first.x.size() + first.y.size()), 1);
   const Dataset sample = thinned(examples, std::min(rows, affordable));
   return sample.gather(0, sample.rows());
+}
+
+std::vector<int64_t> shuffled_rows(int64_t count, int64_t seed) {
+  const KeepGenerator callers;
+  manual_seed(seed);
+  const Tensor order = randperm(count);
+  return {order.data<int64_t>(), order.data<int64_t>() + count};
 }
 
 std::vector<int64_t> groups_of(const Dataset& examples) {

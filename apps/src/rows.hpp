@@ -26,6 +26,9 @@ Dataset thinned(const Dataset& examples, int64_t rows);
 /// The same in one batch, and fewer where they would take much memory.
 Batch sample_of(const Dataset& examples, int64_t rows);
 
+/// The numbers below `count`, in an order that only the seed decides.
+std::vector<int64_t> shuffled_rows(int64_t count, int64_t seed);
+
 /// The "group" of each example.
 std::vector<int64_t> groups_of(const Dataset& examples);
 

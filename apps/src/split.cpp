@@ -4,7 +4,6 @@
 #include <unordered_map>
 
 #include <xtape/check.hpp>
-#include <xtape/random.hpp>
 
 #include "rows.hpp"
 
@@ -14,9 +13,7 @@ namespace {
 /// A table's and a series' examples have groups of their own. In an array each example is one.
 Dataset with_groups(const Dataset& examples, const Encoding& encoding, int64_t seed) {
   if (encoding.kind != DataKind::arrays) return examples;
-  const KeepGenerator callers;
-  manual_seed(seed);
-  return examples.with("group", randperm(examples.rows()));
+  return examples.with("group", Tensor(shuffled_rows(examples.rows(), seed), {examples.rows()}));
 }
 
 void settle_folds(RunOptions& options, const Dataset& train, bool may_lower) {

@@ -105,7 +105,7 @@ Tensor encode_raw_values(const Tensor& x, const Encoding& encoding, DType dtype)
           "expected raw values of shape {}, got {}", encoding.input.with(-1, width), x.shape());
   const Tensor raw = reshape(x.to(DType::float64), {x.size() / width, width});
   const int64_t rows = raw.shape()[0];
-  const Tensor columns = transpose(raw).clone();
+  const Tensor columns = transpose(raw);  // a copy, so its gaps may be filled
   for (int64_t i = 0; i < width; ++i) {
     for (int64_t first = 0; first < rows && !encoding.inputs[i].clipped; first += x.shape()[1])
       fill_gaps(std::span(columns.mutable_data<double>() + i * rows + first, x.shape()[1]));
