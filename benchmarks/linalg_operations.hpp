@@ -5,6 +5,7 @@
 #include <map>
 
 #include <xtape/core.hpp>
+#include <xtape/linalg.hpp>
 
 namespace xtape {
 

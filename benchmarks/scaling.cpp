@@ -2,9 +2,8 @@
 // past, beyond its attention. Prints microseconds. scaling.py times PyTorch.
 #include <fmt/format.h>
 
+#include <xtape/detail/timing.hpp>
 #include <xtape/xtape.hpp>
-
-#include "timing.hpp"
 
 using namespace xtape;
 

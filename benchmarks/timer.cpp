@@ -4,11 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include <xtape/core.hpp>
+#include <xtape/detail/timing.hpp>
 #include <xtape/layers.hpp>
 #include <xtape/optim.hpp>
 
 #include "linalg_operations.hpp"
-#include "timing.hpp"
 
 namespace {
 

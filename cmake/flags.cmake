@@ -2,7 +2,7 @@
 # change results.
 
 # The formulas count on IEEE arithmetic as it is written, and the checks on NaN and infinity.
-add_compile_options(-fno-fast-math -ffp-contract=off -fexceptions -frtti)
+add_compile_options(-fno-fast-math -ffp-contract=off -fexceptions $<$<COMPILE_LANGUAGE:CXX>:-frtti>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-fno-single-precision-constant -fno-allow-store-data-races)
   if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

@@ -1,54 +1,30 @@
-xtape_library(core xtensor fmt::fmt)
-target_include_directories(xtape_core PRIVATE .)
-target_link_libraries(xtape_core PRIVATE TBB::tbb ZLIB::ZLIB)
+xtape_empty_library(core xtensor fmt::fmt)
+target_link_libraries(xtape_core PRIVATE Threads::Threads ZLIB::ZLIB)
 xtape_compile_with(xtape_core nlohmann_json::nlohmann_json)
-# Tensor, tape, pool and loops are compiled as one, so that the many short calls between them are inlined.
-set_target_properties(xtape_core PROPERTIES UNITY_BUILD_MODE GROUP)
-get_target_property(sources xtape_core SOURCES)
-foreach(source IN LISTS sources)
-  string(REGEX MATCH "/src/(arrays|files|images|lapack|linalg|ops)/[^/]*$" folder ${source})
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP engine${CMAKE_MATCH_1})
+target_include_directories(xtape_core PRIVATE .)
+foreach(part engine ops cpu files)
+  target_include_directories(xtape_core PRIVATE ${part}/include)
+  xtape_headers(xtape_core ${part}/include)
 endforeach()
-# On their own, the sources that use xtensor are linked only into programs that call them.
-set_source_files_properties(src/print.cpp src/arrays/special.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# Or g++ keeps its selections as branches, and does not vectorise them.
-set_source_files_properties(src/arrays/special.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
-include(../cmake/lapack.cmake)
-xtape_add_lapack(xtape_core src/lapack/lapack.cpp)
 
-# The one kernel source, for one instruction set. Each gets its own namespaces, so that the linker
-# cannot put one set's code into another's path.
-function(xtape_kernels set instructions)
-  add_library(xtape_${set} OBJECT kernels/kernels.cpp)
-  set_target_properties(xtape_${set} PROPERTIES UNITY_BUILD OFF)
-  target_include_directories(xtape_${set} PRIVATE include)
-  target_include_directories(xtape_${set} SYSTEM PRIVATE ${XTAPE_RANDOM123_INCLUDE})
-  target_link_libraries(xtape_${set} PRIVATE xsimd)
-  target_compile_features(xtape_${set} PRIVATE cxx_std_20)
-  target_compile_definitions(xtape_${set} PRIVATE XTAPE_SET=${set} xsimd=xsimd_${set})
-  # Aligned, a product's inner loop fits two cache lines, which counts when the core is shared. g++ would make
-  # a second, unaligned copy of it, and turn short copying loops into calls.
-  set(for_gnu -fno-version-loops-for-strides -fno-tree-loop-distribute-patterns -Wno-maybe-uninitialized
-              -Wno-uninitialized)
-  target_compile_options(xtape_${set} PRIVATE $<IF:$<CONFIG:Debug>,-O2,-O3> -falign-loops=64 -ffp-contract=fast
-                         -fno-math-errno -fno-trapping-math -fwrapv -Wno-psabi "$<$<CXX_COMPILER_ID:GNU>:${for_gnu}>"
-                         "SHELL:${instructions}")
-  # xsimd converts every lane to an integer, and then discards those that were out of range.
-  target_compile_options(xtape_${set} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=float-cast-overflow>)
-  target_sources(xtape_core PRIVATE $<TARGET_OBJECTS:xtape_${set}>)
+# Adds sources that a unity build compiles as one.
+set_target_properties(xtape_core PROPERTIES UNITY_BUILD_MODE GROUP)
+function(xtape_core_sources group)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  target_sources(xtape_core PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
 endfunction()
 
-option(XTAPE_WIDE_KERNELS "On x86, build the AVX2 and AVX-512 kernels too; without them xtape is far slower" ON)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(baseline "-march=x86-64 -mno-sse3") # whatever a parent project has turned on
-  xtape_kernels(sse2 "${baseline}")
-  if(XTAPE_WIDE_KERNELS)
-    xtape_kernels(avx2 "${baseline} -mavx2 -mfma")
-    xtape_kernels(avx512 "${baseline} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512")
-    target_compile_definitions(xtape_core PRIVATE XTAPE_WIDE_KERNELS)
-    # Tools that read the compile commands need to see the source once.
-    set_target_properties(xtape_avx512 xtape_sse2 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-  endif()
-else()
-  xtape_kernels(neon "")
-endif()
+xtape_core_sources(ops ops/*.cpp ops/trace/*.cpp)
+xtape_core_sources(arrays ops/arrays/*.cpp)
+xtape_core_sources(images ops/images/*.cpp)
+xtape_core_sources(files files/*.cpp)
+# Tensor, tape, pool and loops are one, so that the many short calls between them are inlined.
+xtape_core_sources(engine engine/*.cpp cpu/*.cpp cpu/loops/*.cpp cpu/threads/*.cpp)
+
+# On their own, the sources that use xtensor are linked only into programs that call them.
+set_source_files_properties(ops/print.cpp ops/arrays/special.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Or g++ keeps its selections as branches, and does not vectorise them.
+set_source_files_properties(ops/arrays/special.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+
+include(../cmake/kernels.cmake)

@@ -1,7 +1,3 @@
-xtape_library(train xtape::optim xtape::data)
+add_subdirectory(data)
 
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI QUIET GLOBAL COMPONENTS CXX)
-if(MPI_CXX_FOUND)
-  add_subdirectory(mpi)
-endif()
+xtape_library(train xtape::optim xtape::data)

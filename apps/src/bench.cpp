@@ -1,16 +1,15 @@
-#include "bench.hpp"
-
 #include <fmt/format.h>
 
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
+#include <xtape/detail/timing.hpp>
 #include <xtape/random.hpp>
 
+#include "commands.hpp"
 #include "console.hpp"
 #include "precision.hpp"
-#include "timing.hpp"
 #include "workloads.hpp"
 
 namespace xtape::cli {

@@ -2,8 +2,9 @@
 
 #include <optional>
 
-#include "bench.hpp"
-#include "options.hpp"
+#include <xtape/detail/run_options.hpp>
+
+#include "commands.hpp"
 
 namespace xtape::cli {
 

@@ -32,18 +32,6 @@ void print(std::string_view result) {
 
 void write_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-std::string rounded(double value) {
-  if (std::isnan(value)) return "undefined";
-  const bool whole = std::abs(value) >= 1e3 && std::abs(value) < 1e12;
-  return whole ? grouped(std::llround(value)) : fmt::format("{:.4g}", value);
-}
-
-std::string printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' || c == 127; }, '?');
-  return text;
-}
-
 std::string json_line(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 
-#include <xtape/numerals.hpp>
+#include <xtape/detail/scoring.hpp>
 
 namespace xtape::cli {
 
@@ -23,15 +22,8 @@ void write_stderr(std::string_view text);
 
 inline void note(const std::string& line) { write_stderr(line + '\n'); }
 
-using detail::grouped;
+using recipes::grouped, recipes::Json, recipes::printable, recipes::rounded;
 
-/// Four significant digits, and no exponent for everyday magnitudes.
-std::string rounded(double value);
-
-/// A user's text on one line, with nothing that a terminal would obey.
-std::string printable(std::string text);
-
-using Json = nlohmann::ordered_json;
 /// With its line end. A number that JSON cannot hold is null.
 std::string json_line(const Json& value);
 

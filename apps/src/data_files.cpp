@@ -1,11 +1,11 @@
-#include "data_files.hpp"
-
 #include <fmt/format.h>
 
 #include <fstream>
 
 #include <xtape/check.hpp>
 #include <xtape/files.hpp>
+
+#include "run_folder.hpp"
 
 namespace xtape::cli {
 namespace {
@@ -52,21 +52,6 @@ std::vector<std::filesystem::path> places_for(const std::filesystem::path& old,
 }
 
 }  // namespace
-
-DataSource open_data(const DataFiles& files, const ImageOptions& images, Notes& notes) {
-  if (!files.is_folder()) return {.data = files.data, .labels = files.labels, .lengths = files.lengths};
-  if (!files.labels.empty() || !files.lengths.empty())
-    throw UsageError("a folder's subfolders are its classes, so it takes no --labels and no --lengths");
-  return read_images(files.data, images, &notes);
-}
-
-ImageOptions images_for(const Encoding& encoding, const DataFiles& files, bool labelled) {
-  if (!files.is_folder()) return {};
-  const Shape& input = encoding.input;
-  require(encoding.kind == DataKind::arrays && input.size() == 4, files.data,
-          "it is a folder, but the model does not take images [B, H, W, C]");
-  return {.shape = Shape(input.begin() + 1, input.end()), .labelled = labelled};
-}
 
 void make_paths_absolute(RunOptions& options) {
   for (std::string* path : paths_in(options)) *path = std::filesystem::absolute(*path).string();

@@ -4,14 +4,14 @@
 
 #include <CLI/CLI.hpp>
 
+#include <xtape/detail/numerals.hpp>
+#include <xtape/detail/run_options.hpp>
+#include <xtape/named_losses.hpp>
 #include <xtape/named_optimizers.hpp>
-#include <xtape/numerals.hpp>
 #include <xtape/registry.hpp>
 
 #include "call.hpp"
 #include "console.hpp"
-#include "recipe.hpp"
-#include "tasks.hpp"
 
 namespace xtape::cli {
 namespace {
@@ -199,7 +199,7 @@ void add_model_commands(App& app, Call& call) {
   generate.add_option("--prompt", call.generate.prompt, "The text to continue");
   add_count(generate, "--length", call.generate.length, "Characters to add [500]", 0);
   add_number(generate, "--temperature", call.generate.temperature,
-             "Higher is bolder; 0 takes the likeliest [0.8]", true);
+             "Higher is more random; 0 takes the likeliest [0.8]", true);
   add_count(generate, "--top-k", call.generate.top_k, "Choose among this many likeliest characters [all]", 0);
   add_count(generate, "--seed", call.generate.seed, "[0]", 0);
 

@@ -5,17 +5,13 @@
 #include <nlohmann/json.hpp>
 
 #include <xtape/check.hpp>
+#include <xtape/detail/numerals.hpp>
+#include <xtape/detail/scoring.hpp>
 #include <xtape/model.hpp>
-#include <xtape/numerals.hpp>
 #include <xtape/onnx.hpp>
 
-#include "columns.hpp"
 #include "commands.hpp"
 #include "console.hpp"
-#include "data_files.hpp"
-#include "evaluation.hpp"
-#include "recipe.hpp"
-#include "rows.hpp"
 #include "run_folder.hpp"
 
 namespace xtape::cli {
@@ -61,19 +57,19 @@ void eval(const ModelOptions& options) {
       open_data(options.files, images_for(model.encoding(), options.files, true), notes), model.encoding(),
       {.table = options.table.options(), .dtype = model.network().dtype()}, notes);
   for (const std::string& line : notes) note(line);
-  const Judge judge(model.encoding(), find_loss(loss_name(name, model.encoding())), model.network());
+  const Scorer scorer(model.encoding(), find_loss(loss_name(name, model.encoding())), model.network());
   const Predict predict = predictor(model.network());
   constexpr int64_t ample_rows = 20'000;  // each column takes a pass over them
   const Importance importance = options.importance
-                                    ? importance_of_columns(judge, thinned(examples, ample_rows), predict)
+                                    ? importance_of_columns(scorer, thinned(examples, ample_rows), predict)
                                     : Importance();
-  const Metrics metrics = judge.evaluate(examples, predict).metrics;
+  const Metrics metrics = scorer.evaluate(examples, predict).metrics;
   if (options.json) {
     Json result = metrics.json();
     for (const auto& [column, rise] : importance) result["importance"][column] = rise;
     return print(json_line(result));
   }
-  print(judge.compare("The model", metrics, examples, judge.guesses()));
+  print(scorer.compare("The model", metrics, examples, scorer.guesses()));
   if (options.importance) print("With a column shuffled, the loss rises by:\n");
   for (const auto& [column, rise] : importance)
     print(fmt::format("{:>10.4f}  {}\n", rise, printable(column)));

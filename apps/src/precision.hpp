@@ -4,13 +4,10 @@
 
 #include <xtape/runtime.hpp>
 
+#include "commands.hpp"
 #include "console.hpp"
 
 namespace xtape::cli {
-
-inline Precision precision_named(const std::string& name) {
-  return name == "bf16" || name == "bfloat16" ? Precision::bfloat16 : Precision::float32;
-}
 
 /// Says so if the precision that was asked for will only cost time here.
 inline void note_slow_precision(const std::string& name) {

@@ -3,6 +3,10 @@
 #include <filesystem>
 #include <string>
 
+#include <xtape/fit.hpp>
+
+#include "commands.hpp"
+
 namespace xtape::cli {
 
 struct RunFiles {
@@ -42,5 +46,17 @@ void discard_run(const RunFiles& files, bool folder_too);
 
 /// Fails unless `folder` is absent, or empty but for partial files.
 void require_unused(const std::filesystem::path& folder);
+
+// The files that a run reads: knowing them again, and finding them again.
+
+/// So that `resume` finds the data from any working folder.
+void make_paths_absolute(RunOptions& options);
+
+/// A checksum of each file, under the name that a message gives it.
+Settings fingerprint_data(RunOptions options);
+
+/// Points `options` at files with the stored fingerprints: where they were or, if the project has moved, at
+/// the same place relative to the run's folder. E_DATA if one has changed.
+void find_data(RunOptions& options, const Settings& stored, const std::filesystem::path& folder);
 
 }  // namespace xtape::cli

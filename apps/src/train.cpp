@@ -4,18 +4,15 @@
 #include <nlohmann/json.hpp>
 
 #include <xtape/check.hpp>
+#include <xtape/detail/learner.hpp>
+#include <xtape/detail/scoring.hpp>
 #include <xtape/model.hpp>
 #include <xtape/named_optimizers.hpp>
 
-#include "columns.hpp"
 #include "commands.hpp"
 #include "console.hpp"
-#include "data_files.hpp"
-#include "learner.hpp"
 #include "precision.hpp"
 #include "progress.hpp"
-#include "recipe.hpp"
-#include "report.hpp"
 #include "run_folder.hpp"
 #include "signals.hpp"
 
@@ -133,9 +130,9 @@ class Run {
   void conclude(const RunFiles& files, const FitStatus& status) {
     const bool is_written = exists(files.report);
     learner_.blend();
-    const Judge judge(problem_.data.encoding, learner_.criterion.named, learner_.network);
-    const auto [heading, examples, predict] = learner_.exam();
-    const Evaluation evaluation = judge.evaluate(examples, predict);
+    const Scorer scorer(problem_.data.encoding, learner_.criterion.named, learner_.network);
+    const auto [heading, examples, predict] = learner_.test_set();
+    const Evaluation evaluation = scorer.evaluate(examples, predict);
     const Metrics& metrics = evaluation.metrics;
     const int64_t parameters = learner_.network.parameter_count();
     const std::string subtitle =
@@ -144,7 +141,7 @@ class Run {
     if (!is_written) {
       const std::string report =
           draw_report({problem_name(options_), subtitle, status, evaluation.answers, problem_.data.encoding,
-                       brief_importance(judge, examples, predict)});
+                       brief_importance(scorer, examples, predict)});
       learner_.finish();
       save_model(files, learner_.network.state());
       write_file(files.report, report);
@@ -158,7 +155,7 @@ class Run {
                               {"out", files.folder.string()},
                               {"valid", learner_.is_tested() ? metrics.json() : Json()}}));
     }
-    print(judge.compare(heading, metrics, examples, learner_.baselines(judge)));
+    print(scorer.compare(heading, metrics, examples, learner_.baselines(scorer)));
     print(fmt::format("Saved the weights of step {} in {}\n", grouped(status.best->step),
                       files.folder.string()));
   }

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include <xtape/check.hpp>
+#include <xtape/detail/trace.hpp>
 #include <xtape/registry.hpp>
 #include <xtape/tape.hpp>
-#include <xtape/trace.hpp>
 
 #include "key_store.hpp"
 
@@ -162,10 +162,10 @@ Tensor MultiheadAttention::project(const Tensor& x, Section section) const {
 }
 
 // A cache keeps the projections for as long as the calls bring the same values, so that a token does not pay
-// for them again. A tape needs them recorded, and so made anew.
+// for them again. A tape or a trace needs them recorded, and so made anew.
 std::pair<Tensor, Tensor> MultiheadAttention::project_memory(const Tensor& key, const Tensor& value) const {
   detail::CacheSlot* const slot = detail::next_cache_slot("attention", true);
-  if (!slot || Tape::current()) return {project(key, keys), project(value, values)};
+  if (!slot || Tape::current() || tracing()) return {project(key, keys), project(value, values)};
   pool::Vector<Tensor>& memo = slot->memo;  // the two inputs, and their projections
   const bool is_one_input = key.is(value) && !memo.empty() && memo[0].is(memo[1]);
   if (memo.empty() || !trace::same_bits(memo[0], key) ||

@@ -2,8 +2,8 @@
 
 #include <xtape/check.hpp>
 #include <xtape/context.hpp>
+#include <xtape/detail/trace.hpp>
 #include <xtape/ops.hpp>
-#include <xtape/trace.hpp>
 
 #include "key_store.hpp"
 

@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include <xtape/check.hpp>
+#include <xtape/detail/tracing.hpp>
 #include <xtape/module.hpp>
 #include <xtape/ops.hpp>
-#include <xtape/trace.hpp>
 
 namespace xtape {
 namespace {

@@ -5,9 +5,8 @@
 #include <unordered_set>
 
 #include <xtape/check.hpp>
+#include <xtape/detail/name_table.hpp>
 #include <xtape/record.hpp>
-
-#include <xtape/names.hpp>
 
 namespace xtape {
 namespace {

@@ -4,11 +4,10 @@
 #include <unordered_map>
 
 #include <xtape/check.hpp>
+#include <xtape/detail/name_table.hpp>
+#include <xtape/detail/trace.hpp>
 #include <xtape/module.hpp>
 #include <xtape/tape.hpp>
-
-#include <xtape/names.hpp>
-#include <xtape/trace.hpp>
 
 namespace xtape {
 namespace {

@@ -1,7 +1,7 @@
 #include <xtape/tokens.hpp>
 
 #include <xtape/check.hpp>
-#include <xtape/names.hpp>
+#include <xtape/detail/name_table.hpp>
 #include <xtape/ops.hpp>
 #include <xtape/registry.hpp>
 

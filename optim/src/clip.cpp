@@ -1,8 +1,6 @@
-#include "clip.hpp"
-
 #include <xtape/optimizer.hpp>
 
-#include "arguments.hpp"
+#include "common.hpp"
 
 namespace xtape {
 

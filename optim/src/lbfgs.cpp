@@ -6,7 +6,7 @@
 #include <xtape/ops.hpp>
 #include <xtape/tape.hpp>
 
-#include "arguments.hpp"
+#include "common.hpp"
 #include "line_search.hpp"
 
 namespace xtape {

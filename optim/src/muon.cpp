@@ -7,8 +7,7 @@
 #include <xtape/tokens.hpp>
 #include <xtape/update.hpp>
 
-#include "adam.hpp"
-#include "arguments.hpp"
+#include "common.hpp"
 
 namespace xtape {
 namespace {

@@ -1,8 +1,8 @@
 #include <xtape/named_optimizers.hpp>
 
+#include <xtape/detail/name_table.hpp>
 #include <xtape/muon.hpp>
-#include <xtape/names.hpp>
-#include <xtape/optimizers.hpp>
+#include <xtape/sgd_and_adam.hpp>
 
 namespace xtape {
 namespace {

@@ -4,12 +4,11 @@
 #include <utility>
 
 #include <xtape/check.hpp>
+#include <xtape/detail/operations.hpp>
 #include <xtape/ops.hpp>
-#include <xtape/side_by_side.hpp>
 #include <xtape/tape.hpp>
 
-#include "arguments.hpp"
-#include "clip.hpp"
+#include "common.hpp"
 
 namespace xtape {
 

@@ -1,6 +1,6 @@
 // An optimizer's state to and from a map of names.
 #include <xtape/check.hpp>
-#include <xtape/names.hpp>
+#include <xtape/detail/name_table.hpp>
 #include <xtape/optimizer.hpp>
 #include <xtape/tape.hpp>
 

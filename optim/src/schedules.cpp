@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "arguments.hpp"
+#include "common.hpp"
 
 namespace xtape {
 

@@ -60,7 +60,7 @@ TEST_CASE("the reported metrics are those of the saved weights") {
   CHECK(result.json()["valid"] == place.must("eval run houses.csv --json").json());
 }
 
-TEST_CASE("--init goes on from a model's weights, and the run no longer needs that model") {
+TEST_CASE("the flag --init goes on from a model's weights, and the run no longer needs that model") {
   const Workplace place;
   const auto first =
       place.must("train houses.csv --target price --folds 2 --steps 50 --out first --json").json();

@@ -8,7 +8,7 @@ using namespace xtape::testing;
 
 #ifndef XTAPE_MPIRUN
 
-TEST_CASE("--mpi says how to get MPI") {
+TEST_CASE("the flag --mpi says how to get MPI") {
   CHECK(Workplace().xtape("train --task spirals --mpi").ended(2, {"libopenmpi-dev"}));
 }
 

@@ -12,7 +12,7 @@ TEST_CASE("messages about data name flags, and leave the user's text alone") {
   CHECK(place.xtape("train houses.csv --target price --ignore price").ended(1, {"--ignore: "}));
 }
 
-TEST_CASE("--case settles labels that could be one or two") {
+TEST_CASE("the flag --case settles labels that could be one or two") {
   const Workplace place;
   place.write("a.csv", "x,y\n1.5,Co\n2.5,CO\n3.5,Fe\n4.5,Co\n5.5,CO\n6.5,Fe\n");
   CHECK(place.xtape("train a.csv --target y").ended(1, {"E_DATA", "--case ignore", "--case match"}));

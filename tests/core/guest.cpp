@@ -1,7 +1,6 @@
 // Life in somebody else's program: forks, destructors, limits, and settings that change under xtape.
 #include <pthread.h>
 #include <sys/wait.h>
-#include <tbb/global_control.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -93,19 +92,15 @@ TEST_CASE("the child of a fork has working threads, whatever the parent's were d
   other.join();
 }
 
-TEST_CASE("a tbb::global_control limits the threads while it lives", "[threads]") {
-  CHECK(all_threads_work());
-  for (int chosen : {4, 0}) {
-    set_num_threads(chosen);
-    const tbb::global_control one(tbb::global_control::max_allowed_parallelism, 1);
-    CHECK(num_threads() == 1);
-    CHECK(threads_in_a_loop(std::chrono::milliseconds(20)) == 1);
-  }
+TEST_CASE("set_num_threads limits the threads until it is undone", "[threads]") {
+  set_num_threads(1);
+  CHECK(threads_in_a_loop(std::chrono::milliseconds(20)) == 1);
+  set_num_threads(0);
   CHECK(all_threads_work());
 }
 
 TEST_CASE("a thread that cannot start is an error, and one thread still works") {
-  if (num_threads() == 1) return;  // with one core, none is ever started
+  SKIP_WITHOUT(num_threads() > 1, "a second core");
   CHECK(holds_in_child([] {
     pthread_attr_t impossible;
     pthread_attr_init(&impossible);

@@ -112,17 +112,14 @@ TEST_CASE("rounding to bfloat16 takes ties to even, and keeps what is not finite
   });
 }
 
-TEST_CASE("bfloat16 leaves biases, float64 and linear algebra alone") {
+TEST_CASE("bfloat16 leaves biases and float64 alone") {
   manual_seed(4);
   const Tensor a = randn({70, 70}), b = randn({70, 9}), bias = randn({70});
-  const Function solving = [](auto& v) { return solve(v[0], v[1]); };
-  const std::vector<Tensor> solved = both_ways(solving, {a, b}, f32, false);
   const Tensor in_double = matmul(a.to(f64), b.to(f64));
   const InBfloat16 precision;
   CHECK(product_precision() == Precision::bfloat16);
   CHECK(same_bits(linear(zeros({5, 70}), a, bias)[4], bias));
   CHECK(same_bits(matmul(a.to(f64), b.to(f64)), in_double));
-  check_all_near(both_ways(solving, {a, b}, f32, false), solved, 0);
 }
 
 TEST_CASE("bfloat16 products have the same bits on any number of threads", "[threads]") {

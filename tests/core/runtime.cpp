@@ -1,9 +1,12 @@
 // The generator, the pool, threads, and being a good guest in the process.
+#include <sched.h>
+
 #include <cfenv>
 #include <cmath>
 #include <thread>
 
-#include "../../core/src/machine.hpp"
+#include <xtape/detail/platform.hpp>
+
 #include "cases.hpp"
 
 namespace xtape::testing {
@@ -25,6 +28,15 @@ TEST_CASE("a seed or a saved state repeats the stream, on every instruction set"
   std::thread([&] { a = rand({8}); }).join();
   std::thread([&] { b = rand({8}); }).join();
   CHECK_FALSE(same_bits(a, b));
+}
+
+TEST_CASE(
+    "a seed's numbers are those of Random123's Threefry, so that a stored run resumes to the same bits") {
+  on_every_instruction_set([] {
+    manual_seed(1);
+    const Tensor drawn = rand({1000})[Tensor({0, 1, 255, 999}, {4})];
+    CHECK(near(drawn, {0x1.65246p-5, 0x1.1870e8p-3, 0x1.992bbp-1, 0x1.4b6a8ap-1}, 0));
+  });
 }
 
 TEST_CASE("random values have their distributions") {
@@ -118,6 +130,31 @@ TEST_CASE("updates flush denormals, and leave the process's settings as they wer
   CHECK(tiny / 100 > 0);
   CHECK(std::fegetround() == FE_TONEAREST);
 }
+
+TEST_CASE("the cores that count are those that the affinity allows") {
+  cpu_set_t all, one;
+  REQUIRE(sched_getaffinity(0, sizeof(all), &all) == 0);
+  CHECK(allowed_cores() == CPU_COUNT(&all));
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof(one), &one);
+  CHECK(allowed_cores() == 1);
+  sched_setaffinity(0, sizeof(all), &all);
+}
+
+// The other cases run on every instruction set that there is. These say which ones there are not.
+#define KERNELS_CASE(set)                                                                                    \
+  TEST_CASE("the " set " kernels multiply") {                                                                \
+    SKIP_WITHOUT(std::ranges::count(instruction_sets(), set) > 0, "a processor and a build that have them"); \
+    set_instruction_set(set);                                                                                \
+    CHECK(same_bits(matmul(ones({70, 70}), ones({70, 70})), full({70, 70}, 70)));                            \
+    set_instruction_set(instruction_sets().front());                                                         \
+  }
+KERNELS_CASE("sse2")
+KERNELS_CASE("avx2")
+KERNELS_CASE("avx512")
+KERNELS_CASE("avx512_bf16")
+KERNELS_CASE("neon")
 
 TEST_CASE("a container's quota sets the thread count and the memory limit") {
   const TempFolder root;

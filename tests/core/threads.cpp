@@ -36,7 +36,7 @@ TEST_CASE("a parallel loop visits each item once, in ranges that do not depend o
 
 TEST_CASE("the rest of a stalled thread's share is taken over", "[threads]") {
   set_num_threads(0);
-  if (num_threads() < 2) return;
+  SKIP_WITHOUT(num_threads() > 1, "a second core");
   set_num_threads(2);
   // The first item waits for one further on in the same share, which only another thread can reach.
   std::atomic<bool> was_reached = false;

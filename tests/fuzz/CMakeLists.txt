@@ -1,6 +1,11 @@
-# Configure with clang, and with -fsanitize=fuzzer-no-link,address,undefined for the libraries: see README.md.
+# Each fuzzer's test runs it once on each of its seeds. To search with it, see README.md.
 foreach(parser description safetensors npy idx table model)
-  add_executable(fuzz_${parser} ${parser}.cpp)
+  xtape_unoptimised_program(fuzz_${parser} ${parser}.cpp)
   target_link_libraries(fuzz_${parser} PRIVATE xtape::model)
   target_link_options(fuzz_${parser} PRIVATE -fsanitize=fuzzer)
+  set_target_properties(fuzz_${parser} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  file(GLOB seeds CONFIGURE_DEPENDS seeds/${parser}/*)
+  add_test(NAME fuzz_${parser} COMMAND fuzz_${parser} ${seeds} WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/scratch/fuzz_${parser})
+  list(APPEND fuzzers fuzz_${parser})
 endforeach()
+add_custom_target(fuzzers DEPENDS ${fuzzers})

@@ -91,7 +91,7 @@ TEST_CASE("state is a snapshot, and loading converts and keeps the tensors") {
   CHECK(same_bits(wide.first.weight, before.to(DType::float64)));
 }
 
-TEST_CASE("a strict load reports everything and changes nothing; a partial one loads what fits") {
+TEST_CASE("a strict load reports everything and changes nothing, and a partial one loads what fits") {
   TwoLayers model;
   const Tensor before = model.first.weight.clone();
   const State given = {

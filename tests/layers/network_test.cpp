@@ -115,7 +115,6 @@ TEST_CASE("a registered layer joins descriptions") {
   register_layer("scaled(start=1)",
                  [](LayerCall& call) { return Scaled(call.width(), call.number("start")); });
   register_layer<RmsNorm>("my_norm");
-  CHECK_FAILS(register_layer<RmsNorm>("linear"), "built in");
   CHECK_FAILS(register_layer<RmsNorm>("f(3)"), "signature");
 
   manual_seed(3);

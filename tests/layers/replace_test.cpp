@@ -123,9 +123,9 @@ TEST_CASE("a user's container is registered as a layer is") {
   CHECK(NetworkPlan("sequential(embedding(7, 2))", {{-1, 3}}).vocabulary() == 7);
 }
 
-TEST_CASE("a user's layer keeps a name that has since been built in") {
-  register_layer("global_pool()", [](LayerCall&) { return Sigmoid(); });
-  const Tensor own = Network("global_pool()", {{-1, 1}})(zeros({1, 1}));
-  register_layer("global_pool()", GlobalPool::from_call);
+TEST_CASE("a user's layer takes any built-in name") {
+  register_layer("linear()", [](LayerCall&) { return Sigmoid(); });
+  const Tensor own = Network("linear()", {{-1, 1}})(zeros({1, 1}));
+  register_layer("linear(out=None, bias=True)", Linear::from_call);
   CHECK(own.item() == 0.5);
 }

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include <xtape/layers.hpp>
-#include <xtape/optimizers.hpp>
 #include <xtape/schedules.hpp>
+#include <xtape/sgd_and_adam.hpp>
 
 #include "testing.hpp"
 

@@ -1,5 +1,5 @@
 #include <xtape/network.hpp>
-#include <xtape/optimizers.hpp>
+#include <xtape/sgd_and_adam.hpp>
 
 #include "../pytorch/cases.hpp"
 

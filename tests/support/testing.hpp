@@ -52,6 +52,13 @@ class TempFolder {
 
 }  // namespace xtape::testing
 
+/// Ends a case that cannot run on this machine. ctest lists it as skipped.
+#define SKIP_WITHOUT(condition, need)     \
+  if (!(condition)) {                     \
+    WARN("Skipped: it needs " << (need)); \
+    return;                               \
+  }
+
 /// CHECK_FAILS(x + y, "E_CONSTRAINT", "[2, 3]")
 #define CHECK_FAILS(expression, ...) \
   CHECK(::xtape::testing::fails_with([&] { static_cast<void>(expression); }, {__VA_ARGS__}))

@@ -2,7 +2,7 @@
 
 #include <xtape/fit.hpp>
 #include <xtape/network.hpp>
-#include <xtape/optimizers.hpp>
+#include <xtape/sgd_and_adam.hpp>
 
 #include "testing.hpp"
 

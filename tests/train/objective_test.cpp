@@ -93,9 +93,10 @@ TEST_CASE("a child that was put in eval mode stays there, in any later fit too")
   CHECK(!same_bits(e.network.tensor("n1.running_mean"), held));
 }
 
-TEST_CASE("a user's loss is found by name, and takes no built-in one") {
+TEST_CASE("a user's loss is found by name, and may take a built-in one") {
   register_loss("cubic", [](const Tensor& a, const Tensor& b) { return mean(pow(abs(a - b), 3)); });
   CHECK(find_loss("cubic").loss(zeros({1}), full({1}, 2)).item() == 8);
   CHECK_FAILS(find_loss("cubik"), "did you mean \"cubic\"");
-  CHECK_FAILS(register_loss("mse", l1_loss), "built in");
+  register_loss("huber", [](const Tensor& a, const Tensor&) { return sum(a) + 7; });
+  CHECK(find_loss("huber").loss(zeros({1}), zeros({1})).item() == 7);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <xtape/losses.hpp>
+#include <xtape/named_losses.hpp>
 #include <xtape/tape.hpp>
 
 namespace xtape {

@@ -1,8 +1,8 @@
-#include "weights.hpp"
-
 #include <unordered_set>
 
 #include <xtape/check.hpp>
+
+#include "checkpoint.hpp"
 
 namespace xtape {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <xtape/arrays.hpp>
 #include <xtape/check.hpp>
+#include <xtape/detail/tracing.hpp>
 #include <xtape/image_layer.hpp>
 #include <xtape/nn.hpp>
 #include <xtape/ops.hpp>
-#include <xtape/trace.hpp>
 
 namespace xtape {
 

@@ -74,7 +74,7 @@ void register_maker(std::string_view signature, LayerMaker maker);
 
 /// Adds a call to descriptions. `make` takes a LayerCall& and returns the layer:
 ///   register_layer("gated(hidden, bias=True)", [](LayerCall& c) { return Gated(c.width(), ...); });
-/// A layer without arguments needs only its name. The basic layers' names, such as linear, cannot be taken.
+/// A layer without arguments needs only its name. It replaces any layer of that name, a built-in one too.
 template <class Make>
 void register_layer(std::string_view signature, Make make) {
   detail::register_maker(signature, detail::on_heap(std::move(make)));

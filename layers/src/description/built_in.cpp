@@ -1,7 +1,7 @@
 // The built-in layers' calls in descriptions.
 #include <xtape/layers.hpp>
 
-#include "layer_table.hpp"
+#include "description.hpp"
 
 namespace xtape {
 

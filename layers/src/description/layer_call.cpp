@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include <xtape/check.hpp>
+#include <xtape/detail/name_table.hpp>
 
-#include <xtape/names.hpp>
-#include "layer_table.hpp"
+#include "description.hpp"
 
 namespace xtape {
 namespace {

@@ -3,7 +3,7 @@
 #include <xtape/check.hpp>
 #include <xtape/runtime.hpp>
 
-#include "layer_table.hpp"
+#include "description.hpp"
 
 namespace xtape {
 namespace {

@@ -1,10 +1,10 @@
-#include "parser.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include <xtape/check.hpp>
-#include <xtape/numerals.hpp>
+#include <xtape/detail/numerals.hpp>
+
+#include "description.hpp"
 
 namespace xtape::detail {
 namespace {

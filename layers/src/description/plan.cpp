@@ -6,7 +6,7 @@
 
 #include <xtape/check.hpp>
 
-#include "layer_table.hpp"
+#include "description.hpp"
 #include "planning.hpp"
 
 namespace xtape {
@@ -30,10 +30,13 @@ auto at(const Call& call, Action action) {
   }
 }
 
+/// By its kind and not by its name, which a user's layer may have taken.
+bool is_repeat(const Call& call) { return !find_layer_kind(call.name, call.place)->make; }
+
 /// How many copies of its layers a call stands for.
 int64_t copies_in(const Call& call) {
   const auto kind = find_layer_kind(call.name, call.place);
-  if (call.name != "repeat" && !(call.name == "ensemble" && kind->built_in)) return 1;
+  if (!kind->built_in || (call.name != "repeat" && call.name != "ensemble")) return 1;
   const LayerCall bound = bind_arguments(call, *kind);
   const int64_t count = at(call, [&] { return bound.integer("count"); });
   if (count < 0)
@@ -51,8 +54,8 @@ int64_t count_layers(const std::vector<Call>& calls) {
     }
     const int64_t inside = count_layers(call.layers);
     const int64_t copies = std::min(copies_in(call), max_layers + 1);
-    total += call.name == "repeat" ? std::max<int64_t>(copies * std::max<int64_t>(inside, 1), 1)
-                                   : 1 + copies * inside;
+    total +=
+        is_repeat(call) ? std::max<int64_t>(copies * std::max<int64_t>(inside, 1), 1) : 1 + copies * inside;
     if (total > max_layers) fail_at(call.place, "the description unrolls past the limit of 100,000 layers");
   }
   return total;
@@ -73,7 +76,7 @@ std::optional<std::string> given_name(const Call& call) {
 /// The calls with each repeat replaced by its copies.
 void unroll(const std::vector<Call>& calls, std::vector<const Call*>& unrolled) {
   for (const Call& call : calls) {
-    if (call.name != "repeat") {
+    if (!is_repeat(call)) {
       unrolled.push_back(&call);
       continue;
     }

@@ -1,8 +1,8 @@
 #include <xtape/registry.hpp>
 
-#include <xtape/names.hpp>
+#include <xtape/detail/name_table.hpp>
 
-#include "layer_table.hpp"
+#include "description.hpp"
 
 namespace xtape {
 namespace {
@@ -25,15 +25,8 @@ LayerTable::Entries built_in_layers() {
 }
 
 LayerTable& layer_table() {
-  // A stored model may name a user's own layer from before these were built in, and must still open.
-  const auto yielding = [] {
-    return std::set<std::string>{"avg_pool2d",  "conv2d",      "conv_transpose2d",  "decoder_layer",
-                                 "global_pool", "group_norm",  "grouped_attention", "llama_layer",
-                                 "lstm",        "max_pool2d",  "sequential",        "upsample",
-                                 "ensemble",    "linear_path", "number_embedding",  "relative"};
-  };
   static auto* table =
-      new LayerTable("layer", built_in_layers(), yielding());  // never freed: static destructors may use it
+      new LayerTable("layer", built_in_layers());  // never freed: static destructors may use it
   return *table;
 }
 

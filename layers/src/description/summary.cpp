@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include <xtape/check.hpp>
-#include <xtape/numerals.hpp>
+#include <xtape/detail/numerals.hpp>
 #include <xtape/plan.hpp>
 #include <xtape/runtime.hpp>
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <unordered_set>
 
-#include <xtape/optimizers.hpp>
+#include <xtape/sgd_and_adam.hpp>
 
 namespace xtape {
 

@@ -37,7 +37,7 @@ void add_optimizer(const std::string& name, const NamedOptimizer& optimizer);
 }
 
 /// `make(parameters, lr, weight_decay)` returns the optimizer, and may take the `const Module&` in place of
-/// its parameters. A built-in name cannot be taken.
+/// its parameters. It replaces any optimizer of that name, a built-in one too.
 template <class Make>
 void register_optimizer(const std::string& name, Make make, const OptimizerDefaults& defaults = {}) {
   detail::add_optimizer(name, {std::move(make), defaults});

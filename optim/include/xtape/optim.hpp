@@ -6,5 +6,5 @@
 #include <xtape/muon.hpp>
 #include <xtape/named_optimizers.hpp>
 #include <xtape/optimizer.hpp>
-#include <xtape/optimizers.hpp>
 #include <xtape/schedules.hpp>
+#include <xtape/sgd_and_adam.hpp>

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <xtape/dataset.hpp>
-#include <xtape/losses.hpp>
+#include <xtape/named_losses.hpp>
 #include <xtape/optimizer.hpp>
 #include <xtape/ranks.hpp>
 #include <xtape/schedules.hpp>

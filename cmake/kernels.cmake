@@ -1,0 +1,35 @@
+# The one kernel source, for one instruction set. Each gets its own namespaces, so that the linker
+# cannot put one set's code into another's path.
+function(xtape_kernels set instructions)
+  add_library(xtape_${set} OBJECT cpu/kernels/kernels.cpp)
+  set_target_properties(xtape_${set} PROPERTIES UNITY_BUILD OFF)
+  target_include_directories(xtape_${set} PRIVATE cpu/include)
+  target_link_libraries(xtape_${set} PRIVATE xsimd)
+  target_compile_features(xtape_${set} PRIVATE cxx_std_20)
+  target_compile_definitions(xtape_${set} PRIVATE XTAPE_SET=${set} xsimd=xsimd_${set})
+  # Aligned, a product's inner loop fits two cache lines, which counts when the core is shared. g++ would make
+  # a second, unaligned copy of it, and turn short copying loops into calls.
+  set(for_gnu -fno-version-loops-for-strides -fno-tree-loop-distribute-patterns -Wno-maybe-uninitialized
+              -Wno-uninitialized)
+  target_compile_options(xtape_${set} PRIVATE $<IF:$<CONFIG:Debug>,-O2,-O3> -falign-loops=64 -ffp-contract=fast
+                         -fno-math-errno -fno-trapping-math -fwrapv -Wno-psabi "$<$<CXX_COMPILER_ID:GNU>:${for_gnu}>"
+                         "SHELL:${instructions}")
+  # xsimd converts every lane to an integer, and then discards those that were out of range.
+  target_compile_options(xtape_${set} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=float-cast-overflow>)
+  target_sources(xtape_core PRIVATE $<TARGET_OBJECTS:xtape_${set}>)
+endfunction()
+
+option(XTAPE_WIDE_KERNELS "On x86, build the AVX2 and AVX-512 kernels too; without them xtape is far slower" ON)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(baseline "-march=x86-64 -mno-sse3") # whatever a parent project has turned on
+  xtape_kernels(sse2 "${baseline}")
+  if(XTAPE_WIDE_KERNELS)
+    xtape_kernels(avx2 "${baseline} -mavx2 -mfma")
+    xtape_kernels(avx512 "${baseline} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512")
+    target_compile_definitions(xtape_core PRIVATE XTAPE_WIDE_KERNELS)
+    # Tools that read the compile commands need to see the source once.
+    set_target_properties(xtape_avx512 xtape_sse2 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
+else()
+  xtape_kernels(neon "")
+endif()

@@ -1,0 +1,1 @@
+xtape_library(data xtape::core)
