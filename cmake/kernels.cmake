@@ -8,9 +8,9 @@ function(xtape_kernels set instructions)
   target_compile_features(xtape_${set} PRIVATE cxx_std_20)
   target_compile_definitions(xtape_${set} PRIVATE XTAPE_SET=${set} xsimd=xsimd_${set})
   # Aligned, a product's inner loop fits two cache lines, which counts when the core is shared. g++ would make
-  # a second, unaligned copy of it, and turn short copying loops into calls.
-  set(for_gnu -fno-version-loops-for-strides -fno-tree-loop-distribute-patterns -Wno-maybe-uninitialized
-              -Wno-uninitialized)
+  # a second, unaligned copy of it, turn short copying loops into calls, and copy each loop for each test in it.
+  set(for_gnu -fno-version-loops-for-strides -fno-tree-loop-distribute-patterns -fno-unswitch-loops
+              -Wno-maybe-uninitialized -Wno-uninitialized)
   target_compile_options(xtape_${set} PRIVATE $<IF:$<CONFIG:Debug>,-O2,-O3> -falign-loops=64 -ffp-contract=fast
                          -fno-math-errno -fno-trapping-math -fwrapv -Wno-psabi "$<$<CXX_COMPILER_ID:GNU>:${for_gnu}>"
                          "SHELL:${instructions}")

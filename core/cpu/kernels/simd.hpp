@@ -165,6 +165,7 @@ template <class T, int N = 1, class Body>
 void each_vector(int64_t count, Body body) {
   int64_t i = 0;
   for (; i + N * lanes<T> <= count; i += N * lanes<T>) body(i, Whole<T, N>());
+#pragma GCC unroll 1  // or it would be written out N times, which makes no row faster
   for (; i < count; i += lanes<T>) body(i, Partial<T>{static_cast<int>(lesser(lanes<T>, count - i))});
 }
 

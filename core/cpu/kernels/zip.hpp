@@ -38,28 +38,37 @@ void zip_down_columns(int64_t rows, int64_t columns, Matrix<T> out, const Matrix
 
 /// Picks, input by input, a loop that either walks along the row or repeats its first element.
 template <int arity, int... steps, class T, class Function>
-[[gnu::noinline]] void zip_with(int64_t rows, int64_t columns, Matrix<T> out, const Matrix<const T>* in,
-                                Function function) {
-  if constexpr (sizeof...(steps) == 0) {
-    if (columns < short_row && rows > columns)
-      return zip_down_columns(rows, columns, out, in, function, std::make_integer_sequence<int, arity>());
-  }
+void zip_along_rows(int64_t rows, int64_t columns, Matrix<T> out, const Matrix<const T>* in,
+                    Function function) {
   if constexpr (sizeof...(steps) < arity) {
     if (in[sizeof...(steps)].column_stride == 0)
-      return zip_with<arity, steps..., 0>(rows, columns, out, in, function);
-    zip_with<arity, steps..., 1>(rows, columns, out, in, function);
+      return zip_along_rows<arity, steps..., 0>(rows, columns, out, in, function);
+    zip_along_rows<arity, steps..., 1>(rows, columns, out, in, function);
   } else {
     [&]<int... input>(std::integer_sequence<int, input...>) {
       for (int64_t i = 0; i < rows; ++i) {
         const T* const from[] = {in[input].at(i)...};
         const T first[] = {*from[input]...};
         T* const to = out.at(i);
+        // The output is an input itself or is apart from it, so no second loop for an overlap is needed.
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
 #pragma GCC unroll 2
         for (int64_t j = 0; j < columns; ++j) to[j] = function((steps ? from[input][j] : first[input])...);
       }
     }
     (std::make_integer_sequence<int, arity>());
   }
+}
+
+/// One function for all of an operation's loops, since each one's name would take as much room as its code.
+template <int arity, class T, class Function>
+[[gnu::noinline, gnu::flatten]] void zip_with(int64_t rows, int64_t columns, Matrix<T> out,
+                                              const Matrix<const T>* in, Function function) {
+  if (columns < short_row && rows > columns)
+    return zip_down_columns(rows, columns, out, in, function, std::make_integer_sequence<int, arity>());
+  zip_along_rows<arity>(rows, columns, out, in, function);
 }
 
 template <class T>
