@@ -17,7 +17,7 @@ TIMER = """
 #include <onnxruntime_cxx_api.h>
 
 #include "model.hpp"
-#include "timing.hpp"
+#include <xtape/detail/timing.hpp>
 
 template <class Output>
 const double* values_of(const Output& output) {
@@ -71,7 +71,7 @@ def build_timer(xtape: Path, runtime: Path, workload: Workload, folder: Path) ->
     np.save(folder / "y", labels if workload["loss"] == "cross_entropy" else generator.normal(size=y_shape))
     (folder / "main.cpp").write_text(TIMER.replace("SHAPE", ", ".join(map(str, [1, *x_shape[1:]]))))
     train = ["train", "x.npy", "--labels", "y.npy", "--net", workload["network"], "--loss", workload["loss"]]
-    includes = [f"-I{HERE.parent}/apps/src", f"-I{runtime}/include/onnxruntime/core/session"]
+    includes = [f"-I{HERE.parent}/apps/include", f"-I{runtime}/include/onnxruntime/core/session"]
     libraries = [f"-L{runtime}/lib", f"-Wl,-rpath,{runtime}/lib", "-lonnxruntime"]
     for command in [
         [str(xtape), *train, "--steps", "1", "--out", "run"],

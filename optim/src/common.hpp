@@ -1,4 +1,4 @@
-// Checks shared by the optimizers and the schedules.
+// What the optimizers and the schedules share: checks, clipping and Adam's rule.
 #pragma once
 
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include "exponential.hpp"
 
-// What a GRU or an LSTM does between its products, and the way back. src/ops/recurrence.cpp has the same
+// What a GRU or an LSTM does between its products, and the way back. ops/recurrence.cpp has the same
 // formulas in tensors. A row's gates stand side by side, `width` apart, in PyTorch's order.
 namespace xtape::kernels::XTAPE_SET {
 namespace {
