@@ -69,7 +69,7 @@ const std::map<std::string, Operation>& operations() {
       OPERATION("layer_norm", layer_norm(x[0], x[1], x[2])),
       OPERATION("attention", attention(x[0], x[1], x[2], {.causal = true})),
       OPERATION("feedforward", feedforward(x[0], x[1], x[2])),
-      OPERATION("elementwise", elementwise(x[0], [](auto v) { return v / (1 + abs(v)); })),
+      OPERATION("elementwise", elementwise(x[0], [](auto& v) { return v / (1 + abs(v)); })),
 
       // The cases of array_cases.py.
       UNARY(floor), UNARY(ceil), UNARY(round), UNARY(sign), UNARY(rsqrt), UNARY(expm1), UNARY(tan), UNARY(atan),

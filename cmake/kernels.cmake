@@ -17,18 +17,21 @@ function(xtape_kernels set instructions)
   # xsimd converts every lane to an integer, and then discards those that were out of range.
   target_compile_options(xtape_${set} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=float-cast-overflow>)
   target_sources(xtape_core PRIVATE $<TARGET_OBJECTS:xtape_${set}>)
+  string(TOUPPER XTAPE_HAS_${set} is_built)
+  target_compile_definitions(xtape_core PRIVATE ${is_built})
 endfunction()
 
-option(XTAPE_WIDE_KERNELS "On x86, build the AVX2 and AVX-512 kernels too; without them xtape is far slower" ON)
+set(XTAPE_WIDE_KERNELS ON CACHE STRING "On x86: ON for AVX2 and AVX-512 kernels, avx2, or OFF, which is far slower")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(baseline "-march=x86-64 -mno-sse3") # whatever a parent project has turned on
   xtape_kernels(sse2 "${baseline}")
   if(XTAPE_WIDE_KERNELS)
     xtape_kernels(avx2 "${baseline} -mavx2 -mfma")
+    set_target_properties(xtape_sse2 PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # tools need to see the source once
+  endif()
+  if(XTAPE_WIDE_KERNELS AND NOT XTAPE_WIDE_KERNELS STREQUAL avx2)
     xtape_kernels(avx512 "${baseline} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512")
-    target_compile_definitions(xtape_core PRIVATE XTAPE_WIDE_KERNELS)
-    # Tools that read the compile commands need to see the source once.
-    set_target_properties(xtape_avx512 xtape_sse2 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    set_target_properties(xtape_avx512 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endif()
 else()
   xtape_kernels(neon "")

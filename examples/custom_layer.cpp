@@ -6,7 +6,7 @@ using namespace xtape;
 
 // An element-wise operation is one formula. Its derivatives are derived.
 Tensor softsign(const Tensor& x) {
-  return elementwise(x, [](auto v) { return v / (1 + abs(v)); });
+  return elementwise(x, [](const auto& v) { return v / (1 + abs(v)); });
 }
 
 // Any other operation computes its value however it likes, and records its gradient.

@@ -20,6 +20,7 @@ void check_derivatives(const std::string& name, const Function& function, const 
   for (Tensor& x : directions) x = randn(x.shape(), f64);
   const auto gradients_at = [&](double shift, bool again) {
     std::vector<Tensor> xs;
+    xs.reserve(inputs.size());
     for (size_t i = 0; i < inputs.size(); ++i)
       xs.push_back((inputs[i] + shift * directions[i]).requires_grad(true));
     manual_seed(3);
@@ -68,7 +69,7 @@ TEST_CASE("gradients of functions of one element") {
     CHECK_DERIVATIVES(dropout(x[0], 0.3), normal(shape));
     CHECK_DERIVATIVES(x[0].clone(), normal(shape));
     CHECK_DERIVATIVES(x[0].to(f64), normal(shape));
-    CHECK_DERIVATIVES(elementwise(x[0], [](auto v) { return v / (1 + abs(v)); }), normal(shape));
+    CHECK_DERIVATIVES(elementwise(x[0], [](auto& v) { return v / (1 + abs(v)); }), normal(shape));
   });
 }
 

@@ -191,12 +191,12 @@ TEST_CASE("results have the same bits on any number of threads", "[threads]") {
 TEST_CASE("elementwise gives the same on a tensor of any length") {
   for (int64_t length : {1, 7, 33, 100'003}) {
     const std::vector<Tensor> results = value_and_gradients(
-        [](auto& x) { return elementwise(x[0], [](auto v) { return v / (1 + abs(v)); }); },
+        [](auto& x) { return elementwise(x[0], [](auto& v) { return v / (1 + abs(v)); }); },
         {full({length}, 0.5)}, f32);
     manual_seed(7);
     check_all_near(results, {full({length}, 1.0 / 3), (0.5 + rand({length})) / 2.25}, 1e-6);
   }
-  const Function scaled = [](auto& x) { return elementwise(x[0], [&](auto v) { return v * x[1]; }); };
+  const Function scaled = [](auto& x) { return elementwise(x[0], [&](auto& v) { return v * x[1]; }); };
   CHECK(value_and_gradients(scaled, {ones({50'000}), ones({})}, f32)[2].item() ==
         Approx(50'000).epsilon(0.01));
 }

@@ -112,6 +112,7 @@ TEST_CASE("one-axis integer labels are classes, and others are numbers") {
 TEST_CASE("labels are classes if they recur, and amounts if they do not") {
   const auto classes = [](int64_t rows, auto label) {
     std::vector<decltype(label(0))> labels;
+    labels.reserve(rows);
     for (int64_t i = 0; i < rows; ++i) labels.push_back(label(i));
     return prepare(in_memory(randn({rows, 2}), Tensor(labels, {rows})), {}).encoding.classes.size();
   };

@@ -27,13 +27,15 @@ struct KernelSet {
   kernels::Operands bfloat16 = kernels::Operands::bfloat16;
 };
 
-#ifdef XTAPE_WIDE_KERNELS
+#ifdef XTAPE_HAS_AVX2
 // xsimd 8's own detection is wrong on newer processors.
 bool has_avx2() {
   __builtin_cpu_init();
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
+#endif
 
+#ifdef XTAPE_HAS_AVX512
 bool has_avx512() {
   return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
@@ -45,12 +47,14 @@ bool has_avx512_bf16() { return has_avx512() && __builtin_cpu_supports("avx512bf
 
 /// The fastest first. The last runs anywhere.
 constexpr KernelSet built_sets[] = {
-#ifdef XTAPE_WIDE_KERNELS
+#ifdef XTAPE_HAS_AVX512
     {"avx512_bf16", &kernels::avx512::table, has_avx512_bf16, kernels::Operands::bfloat16_in_hardware},
     {"avx512", &kernels::avx512::table, has_avx512},
+#endif
+#ifdef XTAPE_HAS_AVX2
     {"avx2", &kernels::avx2::table, has_avx2},
 #endif
-#ifdef __x86_64__
+#ifdef XTAPE_HAS_SSE2
     {"sse2", &kernels::sse2::table, [] { return true; }},
 #else
     {"neon", &kernels::neon::table, [] { return true; }},

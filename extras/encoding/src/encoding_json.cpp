@@ -37,7 +37,7 @@ struct FieldWriter {
   }
   /// A field that older files lack, with the value that means what they did.
   template <class T, class... Rest>
-  void added(const char* key, const T& value, T /*in_older_files*/, Rest&... names) {
+  void added(const char* key, const T& value, const T& /*in_older_files*/, Rest&... names) {
     (*this)(key, value, names...);
   }
   void operator()(const char* key, const Feature& feature);
@@ -65,7 +65,7 @@ struct FieldReader {
     value = static_cast<Enum>(found - names.begin());
   }
   template <class T, class... Rest>
-  void added(const char* key, T& value, T in_older_files, Rest&... names) const {
+  void added(const char* key, T& value, const T& in_older_files, Rest&... names) const {
     value = in_older_files;
     if (in.contains(key)) (*this)(key, value, names...);
   }

@@ -161,6 +161,7 @@ struct Chooser {
 /// A series' targets come first, and then its time.
 void set_order(std::vector<Choice>& chosen) {
   std::vector<std::tuple<std::vector<double>, std::string, size_t>> sorted;
+  sorted.reserve(chosen.size());
   for (size_t i = 0; i < chosen.size(); ++i)
     sorted.emplace_back(chosen[i].signature, name_key(chosen[i].feature->name), i);
   std::ranges::sort(sorted);

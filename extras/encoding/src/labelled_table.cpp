@@ -73,6 +73,7 @@ TableHints hints_of(const Request& request) {
 
 void check_targets_agree(const Table& table, const DataOptions& options, const Encoding& given) {
   std::vector<std::string> names;
+  names.reserve(given.targets.size());
   for (const Feature& target : given.targets) names.push_back(target.name);
   require(options.targets.empty() || table.columns_in(options.targets) == table.columns_in(names),
           option("targets"), "the model's targets are {}", shown(names));

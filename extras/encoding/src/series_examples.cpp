@@ -125,6 +125,7 @@ Dataset examples_of(const std::shared_ptr<const Series>& series, const LabelledT
                               {"time", timeline.times.empty() ? arange(2, count + 2, DType::float64)
                                                               : of_next_row(timeline.times)}}};
   std::vector<Values> filled;
+  filled.reserve(read.targets.size());
   for (const Values& target : read.targets) filled.push_back(seen_by({.clipped = false}, target, timeline));
   const Tensor y = encode_targets(read.targets, encoding, dtype),
                past = encode_targets(filled, encoding, dtype);

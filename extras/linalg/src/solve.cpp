@@ -9,7 +9,7 @@ namespace {
 /// elements of a gradient that belong to those of a that were read.
 template <class SolveBack, class PartRead>
 void record_solution(const char* name, Tensor& x, const Tensor& a, bool transposed, const Tensor& b,
-                     SolveBack solve_back, PartRead part_read) {
+                     const SolveBack& solve_back, const PartRead& part_read) {
   record_jointly(name, x, saved(a, x), inputs(a, b), [=](auto& g, Gradients& gradients, auto& a, auto& x) {
     const Tensor for_b = solve_back(a, g);
     if (gradients.needs(0))

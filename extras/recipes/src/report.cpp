@@ -42,6 +42,7 @@ class Page {
 std::vector<Point> at_most(size_t count, const std::vector<Point>& points) {
   if (points.size() <= count) return points;
   std::vector<Point> kept;
+  kept.reserve(count);
   for (size_t i = 0; i < count; ++i) kept.push_back(points[i * (points.size() - 1) / (count - 1)]);
   return kept;
 }

@@ -109,6 +109,7 @@ const Column& Table::column(std::string_view name) const {
   using namespace data;
   if (const Column* found = find(name)) return *found;
   std::vector<std::string> names;
+  names.reserve(columns.size());
   for (const Column& column : columns) names.push_back(column.name);
   fail(ErrorCode::data, source,
        "no column is named {}; {} {}. If that is the wrong row, give {} or {}; at most 1,000 lines may be "

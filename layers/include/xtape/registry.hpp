@@ -65,7 +65,9 @@ namespace detail {
 
 template <class Make>
 LayerMaker on_heap(Make make) {
-  return [make](LayerCall& call) { return std::make_unique<decltype(make(call))>(make(call)); };
+  return [make = std::move(make)](LayerCall& call) {
+    return std::make_unique<decltype(make(call))>(make(call));
+  };
 }
 
 void register_maker(std::string_view signature, LayerMaker maker);

@@ -71,6 +71,7 @@ void LayerCall::chain_into(Sequential& container) {
 
 LayerCall detail::bind_arguments(const Call& call, const LayerKind& kind) {
   std::vector<std::string> keywords;
+  keywords.reserve(kind.signature.arguments.size());
   for (const Argument& declared : kind.signature.arguments) keywords.push_back(declared.keyword);
   const size_t count = keywords.size();
   keywords.emplace_back("name");

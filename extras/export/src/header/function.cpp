@@ -35,6 +35,7 @@ class FunctionWriter {
     }
     // A state is both read and written, so every result is finished before the first is handed over.
     std::vector<Expression> results;
+    results.reserve(graph_.outputs.size());
     for (const int output : graph_.outputs)
       results.push_back(results.empty() ? values_[output] : copied(values_[output]));
     for (size_t i = 0; i < outputs.size(); ++i)
@@ -46,6 +47,7 @@ class FunctionWriter {
   Expression value_of(const Node& node) {
     if (!node.rules.empty()) return at_position(node);
     std::vector<Expression> in;
+    in.reserve(node.inputs.size());
     for (const int input : node.inputs) in.push_back(values_[input]);
     const auto each = [&](std::string_view text) { return loops_.apply(text, in, node.shape); };
     const char* const name = name_of(node.primitive);

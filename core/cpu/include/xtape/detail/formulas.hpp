@@ -6,6 +6,7 @@
 // higher-order tape and in the trace of an export.
 // `slope` gets the argument and the value; where it repeats work of `value`, the compiler shares it.
 namespace xtape::formulas {
+// NOLINTBEGIN(performance-unnecessary-value-param): by value, a vector stays in its registers
 
 // The vocabulary, for double. The other number types bring their own overloads.
 using std::abs, std::cos, std::erf, std::exp, std::log, std::log1p, std::sin, std::sqrt, std::tanh;
@@ -160,4 +161,5 @@ using Activations = List<Gelu, GeluTanh, Relu, Silu, QuickGelu>;
 using All = Activations::Plus<LeakyRelu, Sigmoid, Softplus, Tanh, Exp, Log, Log1p, Sqrt, Abs, Sin, Cos, Erf,
                               Clamp, Square, Huber>;
 
+// NOLINTEND(performance-unnecessary-value-param)
 }  // namespace xtape::formulas
