@@ -65,4 +65,6 @@ template <class T, class Char>
 struct is_range;
 template <>
 struct is_range<xtape::Shape, char> : std::false_type {};
+template <>
+struct is_range<const xtape::Shape, char> : std::false_type {};
 FMT_END_NAMESPACE
