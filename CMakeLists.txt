@@ -6,9 +6,9 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 option(XTAPE_EXTRAS "Build each extra whose libraries are there, and the command line" ON)
-option(XTAPE_UNITY_BUILD "Compile each library as few large files: a cold build is much faster" ON)
+option(XTAPE_UNITY_BUILD "Compile each library as one or a few large files: a cold build is much faster" ON)
 set(CMAKE_UNITY_BUILD ${XTAPE_UNITY_BUILD})
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 

@@ -37,6 +37,12 @@ function(xtape_unit_tests folder)
   list(TRANSFORM ARGN PREPEND xtape::)
   target_link_libraries(test_${name} PRIVATE xtape_testing ${ARGN})
   add_dependencies(unit_tests test_${name})
+  # The first reads Catch2 and the larger standard headers for all.
+  if(name STREQUAL core)
+    target_precompile_headers(test_core PRIVATE support/catch.hpp <filesystem> <random> <thread> <fmt/format.h>)
+  else()
+    target_precompile_headers(test_${name} REUSE_FROM test_core)
+  endif()
   catch_discover_tests(test_${name} TEST_PREFIX "test_${name}: " WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/scratch/test_${name}
                        PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: it needs" FAIL_REGULAR_EXPRESSION "No test cases matched")
 endfunction()

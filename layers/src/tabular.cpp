@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <cmath>
+
 #include <xtape/check.hpp>
 #include <xtape/registry.hpp>
 

@@ -158,6 +158,7 @@ TEST_CASE("an export refuses by name what it would otherwise freeze") {
   CHECK(refused([](T x) { return inv(x + 9 * eye(4)); }, {"inv"}));
   CHECK(refused([](T x) { return masked_select(x, x > 0); }, {"masked_select"}));
   CHECK(refused([](T x) { return lgamma(x); }, {"lgamma"}));
+  CHECK(refused([](T x) { return jvp([](T v) { return v * v; }, x, x).product; }, {"Tape"}));
   CHECK(refused(
       [](T x) {
         Tensor out = compute<float>([](auto& a) { return a * a * a; }, x);

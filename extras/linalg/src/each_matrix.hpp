@@ -28,8 +28,8 @@ inline Tensor flipped(const Tensor& a) {
   return Internals::is_sole_owner(copy) ? copy : copy.clone();
 }
 
-/// While one lives, OpenBLAS runs each call on the caller's thread. Otherwise it wakes its own even for 10 ×
-/// 10, and they fight xtape's for the cores. Other libraries are left alone.
+/// While one lives, OpenBLAS runs each call on the caller's thread. Otherwise it wakes its own even for ten
+/// rows, and they fight xtape's for the cores. Other libraries are left alone.
 struct OneBlasThread {
   OneBlasThread();
   ~OneBlasThread();

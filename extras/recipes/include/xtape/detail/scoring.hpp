@@ -21,6 +21,9 @@ std::string printable(std::string text);
 
 using Json = nlohmann::ordered_json;
 
+/// At most this many of the examples, evenly spaced.
+Dataset thinned(const Dataset& examples, int64_t rows);
+
 /// A run's loss, with the weights of its rows and classes.
 struct Criterion {
   NamedLoss named;
@@ -38,9 +41,6 @@ std::string loss_name(const std::string& name, const Encoding& encoding);
 Tensor balancing_weights(const Dataset& examples, int64_t classes, DType dtype);
 
 // Predictions beside the truth, and the scores that they earn.
-
-/// At most this many of the examples, evenly spaced.
-Dataset thinned(const Dataset& examples, int64_t rows);
 
 /// A network's outputs for a batch, or a baseline's.
 using Predict = std::function<Tensor(const Batch&)>;
@@ -108,7 +108,6 @@ struct Scorer {
   DType dtype;
 };
 
-// metrics.cpp
 Metrics metrics_of(const Answers& answers, const Encoding& encoding);
 /// The shares of the first class and of the second that score above each threshold in turn, from {0, 0}.
 std::vector<std::pair<double, double>> roc_curve(const Answers& answers);
