@@ -1,7 +1,6 @@
 #include <xtape/tabular.hpp>
 
 #include <algorithm>
-
 #include <cmath>
 
 #include <xtape/check.hpp>
