@@ -145,6 +145,10 @@ TEST_CASE("an ONNX file declares the one size that its graph holds for") {
     return xtape::read_file(folder / "m.onnx").find("input_0_axis_1") != std::string::npos;
   };
   CHECK(takes_any_length(Sequential(MaxPool2d(4), GlobalPool())));
+  const auto against_its_mean = [](const Tensor& x) {
+    return conv2d(x, permute(mean(x, 0, true), {0, 3, 1, 2}));
+  };
+  CHECK(takes_any_length(Lambda(against_its_mean)));
   CHECK(!takes_any_length(Sequential(MaxPool2d(4), Flatten(), Linear(4, 1))));
   CHECK(!takes_any_length(Lambda([](const Tensor& x) { return stack(unbind(x, 1)); })));
   CHECK(!takes_any_length(Lambda([](const Tensor& x) { return x * std::min<int64_t>(x.shape()[1], 500); })));

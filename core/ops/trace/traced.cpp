@@ -85,8 +85,8 @@ Tensor reduce(kernels::Reduce kind, const Tensor& x, AxisSet axes) {
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (axes[axis]) listed.push_back(axis);
   }
-  if (listed.empty()) return kind == sum_of_squares ? x * x : x;
   const auto node = [&](Primitive primitive) {
+    if (listed.empty()) return x;
     return add_node(primitive, {x}, {.axes = listed}, [&] { return xtape::reduce(kind, x, axes); });
   };
   // clang-format off
@@ -118,7 +118,8 @@ Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, dou
 
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const ConvolutionOptions& options) {
   const auto& [stride, padding, dilation, groups] = options;
-  const SlidingWindow window{{weight.shape()[2], weight.shape()[3]}, stride, padding, dilation};
+  // The kernel is left out: it is the weight's, and so may follow the input's size.
+  const SlidingWindow window{.kernel = 1, .stride = stride, .padding = padding, .dilation = dilation};
   const Tensor y = add_node(Primitive::conv2d, {x, weight}, {.window = window, .groups = groups},
                             [&] { return xtape::conv2d(x, weight, {}, options); });
   return bias.defined() ? y + bias : y;

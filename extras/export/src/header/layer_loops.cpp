@@ -21,8 +21,8 @@ View bordered(Loops& loops, const Node& node, const Expression& x, double value)
 }
 
 /// [B, H', W', kernel height, kernel width, C]: what each place of a window sees of dense images.
-View windows_of(View images, const Node& node) {
-  const auto& [kernel, stride, padding, dilation] = node.attributes.window;
+View windows_of(View images, const Node& node, Size2d kernel) {
+  const Size2d stride = node.attributes.window.stride, dilation = node.attributes.window.dilation;
   const Shape step = images.strides;
   images.shape = {node.shape[0], node.shape[1], node.shape[2], kernel.height, kernel.width, images.shape[3]};
   images.strides = {step[0],
@@ -94,7 +94,7 @@ View multiplied(Loops& loops, const Expression& a, const Expression& b, const Sh
 View convolved(Loops& loops, const Node& node, const Expression& x, const Expression& weight) {
   const Shape& sizes = weight.shape();
   const int64_t groups = node.attributes.groups, in = sizes[1], out = sizes[0] / groups;
-  View seen = windows_of(bordered(loops, node, x, 0), node);
+  View seen = windows_of(bordered(loops, node, x, 0), node, {sizes[2], sizes[3]});
   View by_tap = loops.dense(loops.stored(weight).permuted({2, 3, 1, 0}));
   if (in == 1 && out == 1) {  // each channel by itself
     const View taps = by_tap.reshaped({sizes[2], sizes[3], groups});
@@ -118,7 +118,8 @@ View convolved(Loops& loops, const Node& node, const Expression& x, const Expres
 
 View pooled(Loops& loops, const Node& node, const Expression& x) {
   const View images = bordered(loops, node, x, -HUGE_VAL);
-  return reduced_over_taps(loops, node, windows_of(images, node), taking_greatest);
+  return reduced_over_taps(loops, node, windows_of(images, node, node.attributes.window.kernel),
+                           taking_greatest);
 }
 
 View recurred(Loops& loops, const Node& node, const std::vector<Expression>& inputs) {

@@ -31,7 +31,7 @@ enum class Primitive {
   top,                     // x; axis, descending; sizes: the count. It gives the positions.
   cumsum,                  // x; axis
   matmul,                  // a, b
-  conv2d,                  // x, weight; window, groups
+  conv2d,                  // x, weight; window but for its kernel, groups
   max_pool2d,              // x; window
   gru, lstm,               // as in RecurrentInput; reversed
   last_hidden, last_cell,  // a gru or an lstm
@@ -39,7 +39,7 @@ enum class Primitive {
   layer_norm               // x, weight, bias; eps
 };
 
-/// For messages.
+/// For messages, and for the functions that an exported header calls by the same name.
 inline const char* name_of(Primitive primitive) {
   static constexpr const char* names[] = {
       "input", "constant", "number", "range", "cast",
